@@ -1,0 +1,1 @@
+"""One file for each public function: read, search, check, return a result."""

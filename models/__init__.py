@@ -1,0 +1,1 @@
+"""What things are, and their readers. No search and no verdict."""

@@ -1,0 +1,99 @@
+"""The envelope that every certificate shares. Its format is in docs/certificates.md."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, excerpt, located
+from .files import FilePath, read_bytes, write_atomically
+from .numbers import Array
+
+FORMAT = "soundly certificate"
+VERSION = 1
+MAX_BYTES = 1 << 30
+MAX_HEADER_BYTES = 1 << 27
+_HEADER = "certificate.json"
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Evidence for a claim about the inputs with these hashes. Data only, and untrusted."""
+
+    kind: str
+    claim: Mapping[str, Any]
+    hashes: Mapping[str, str]
+    body: Mapping[str, Any] = field(repr=False)
+    arrays: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
+
+    def save(self, path: FilePath) -> None:
+        header = {"format": FORMAT, "version": VERSION, "kind": self.kind}
+        header |= {"claim": self.claim, "hashes": self.hashes, "body": self.body}
+        members = {_HEADER: json.dumps(header, allow_nan=False).encode()}
+        for name, array in self.arrays.items():
+            stream = io.BytesIO()
+            np.save(stream, array, allow_pickle=False)
+            members[f"{name}.npy"] = stream.getvalue()
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, data in members.items():
+                # A bare ZipInfo has a fixed date, so equal certificates are equal files.
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
+        write_atomically(path, packed.getvalue())
+
+
+def read_certificate(path: FilePath) -> Certificate:
+    with located(path):
+        data = read_bytes(path, MAX_BYTES)
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                return _unpack(archive)
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+            raise InputError(f"is not a certificate, or is damaged ({error})") from None
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"is not a well-formed certificate ({error})") from None
+
+
+def _unpack(archive: zipfile.ZipFile) -> Certificate:
+    members = archive.infolist()
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise ValueError("a member is neither stored nor deflated")
+    unpacked = sum(member.file_size for member in members)
+    if unpacked > MAX_BYTES or archive.getinfo(_HEADER).file_size > MAX_HEADER_BYTES:
+        raise InputError("unpacks to more than the limit of 1 GiB, or 128 MiB of JSON")
+
+    def contents(name: str) -> bytes:
+        with archive.open(name) as stream:
+            return stream.read(archive.getinfo(name).file_size)
+
+    header = json.loads(contents(_HEADER))
+    if header["format"] != FORMAT:
+        raise ValueError("its format is not ours")
+    if header["version"] != VERSION:
+        raise InputError(
+            f"has format version {excerpt(header['version'])}; this release reads version {VERSION}"
+        )
+    parts = [dict(header[name]) for name in ("claim", "hashes", "body")]
+    names = [name for name in archive.namelist() if name.endswith(".npy")]
+    arrays = {name.removesuffix(".npy"): _array(contents(name)) for name in names}
+    return Certificate(str(header["kind"]), *parts, arrays)
+
+
+def _array(data: bytes) -> Array:
+    """np.load would allocate whatever size the header claims, before it reads any data."""
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    try:
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    except Exception:  # its tokeniser has errors of its own
+        raise ValueError("an array's header cannot be read") from None
+    if len(shape) != 1 or dtype.kind not in "if":
+        raise ValueError("an array is not a flat list of numbers")
+    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)

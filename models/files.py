@@ -1,0 +1,47 @@
+"""Reading input files and writing output files."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+
+from .errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+
+def read_bytes(path: FilePath, limit: int) -> bytes:
+    """The contents of a file, unpacked if its name ends in .gz, up to `limit` bytes."""
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    pieces: list[bytes] = []
+    size = 0
+    try:
+        with opener(path, "rb") as stream:
+            while size <= limit and (piece := stream.read(1 << 22)):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if size > limit:
+        raise InputError(f"holds more than the limit of {limit >> 20} MiB")
+    return b"".join(pieces)
+
+
+def write_atomically(path: FilePath, data: bytes) -> None:
+    """Afterwards the file holds all of `data`, or is as it was."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: cannot be written: it is not a regular file")
+    draft = target.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with open(draft, "xb") as stream:
+            try:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+                stream.close()
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Networks as graphs, their readers, and proofs about them as data."""

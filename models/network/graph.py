@@ -1,0 +1,211 @@
+"""A network as a graph of flat tensors, with the weights exactly as they were given."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..numbers import Array
+from .activations import Activation
+from .operators import Identity, Operator, like
+
+MAX_TENSOR_SIZE = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """The sum of operator(node `source`) over its terms, plus a bias. A constant has no terms."""
+
+    size: int
+    terms: tuple[tuple[int, Operator], ...]
+    bias: Array | None = None
+
+    def evaluate(self, values: Sequence[Array]) -> Array:
+        """This node's value, given those of the nodes before it."""
+        parts = [operator.apply(values[source]) for source, operator in self.terms]
+        if not parts:
+            parts = [like(np.zeros((*values[0].shape[:-1], self.size)), values[0])]
+        total = sum(parts[1:], parts[0])
+        return total if self.bias is None else total + like(self.bias, total)
+
+    @cached_property
+    def absolute(self) -> "Affine":
+        terms = tuple((source, operator.absolute) for source, operator in self.terms)
+        return Affine(self.size, terms, None if self.bias is None else np.abs(self.bias))
+
+    @cached_property
+    def linear_part(self) -> "Affine":
+        return replace(self, bias=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Neurons:
+    """An activation applied to each entry of an affine node."""
+
+    size: int
+    source: int
+    activation: Activation
+
+
+Node = Input | Affine | Neurons
+
+
+def sources(node: Node) -> list[int]:
+    if isinstance(node, Affine):
+        return [source for source, _ in node.terms]
+    return [node.source] if isinstance(node, Neurons) else []
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Node 0 is the input, each node reads earlier ones, and the last is the affine output."""
+
+    nodes: tuple[Node, ...]
+
+    def __repr__(self) -> str:
+        neurons = self.variables - self.inputs
+        return f"Network({self.inputs} inputs, {neurons} neurons, {self.outputs} outputs)"
+
+    @property
+    def inputs(self) -> int:
+        return self.nodes[0].size
+
+    @property
+    def outputs(self) -> int:
+        return self.nodes[-1].size
+
+    @cached_property
+    def layers(self) -> dict[int, Neurons]:
+        return {index: node for index, node in enumerate(self.nodes) if isinstance(node, Neurons)}
+
+    @cached_property
+    def columns(self) -> dict[int, slice]:
+        """A proof's variables: the inputs, then each layer's pre-activations, by node."""
+        columns, start = {}, 0
+        for index in (0, *self.layers):
+            columns[index] = slice(start, start + self.nodes[index].size)
+            start = columns[index].stop
+        return columns
+
+    @cached_property
+    def variables(self) -> int:
+        return max(columns.stop for columns in self.columns.values())
+
+    @cached_property
+    def width(self) -> int:
+        return max(node.size for node in self.nodes)
+
+    @cached_property
+    def weights(self) -> int:
+        """How many numbers the operators hold: about the cost of one evaluation."""
+        affine = [node for node in self.nodes if isinstance(node, Affine)]
+        return sum(max(op.encoding()[1].size, n.size) for n in affine for _, op in n.terms)
+
+    def trace(self, points: Array) -> list[Array]:
+        """Every node's value, in the arithmetic of `points`."""
+        values = [points]
+        for node in self.nodes:
+            if isinstance(node, Affine):
+                values.append(node.evaluate(values))
+            elif isinstance(node, Neurons):
+                values.append(node.activation.evaluate(values[node.source]))
+        return values
+
+    def evaluate(self, points: Array) -> Array:
+        return self.trace(points)[-1]
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the encoding in docs/certificates.md."""
+        digest = hashlib.sha256()
+
+        def feed(label: str, numbers: Array) -> None:
+            digest.update(f"{label} {'x'.join(map(str, numbers.shape))}\n".encode())
+            digest.update((numbers + 0.0).astype("<f8").tobytes())
+
+        for node in self.nodes:
+            if isinstance(node, Input):
+                digest.update(f"input {node.size}\n".encode())
+            elif isinstance(node, Neurons):
+                digest.update(f"{node.activation.name} {node.source}\n".encode())
+            else:
+                digest.update(f"affine {node.size}\n".encode())
+                for source, operator in node.terms:
+                    name, numbers = operator.encoding()
+                    feed(f"{name} {source}", numbers)
+                if node.bias is not None:
+                    feed("bias", node.bias)
+        return digest.hexdigest()
+
+
+class GraphBuilder:
+    """Appends nodes and returns their numbers. It never does arithmetic on weights."""
+
+    def __init__(self, inputs: int) -> None:
+        self.nodes: list[Node] = []
+        self.add(Input(inputs))
+
+    def add(self, node: Node) -> int:
+        check_size(node.size)
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+    def linear(self, source: int, operator: Operator, size: int) -> int:
+        return self.add(Affine(size, ((source, operator),)))
+
+    def shift(self, source: int, bias: Array) -> int:
+        node = self.nodes[source]
+        if isinstance(node, Affine) and node.bias is None:
+            return self.add(replace(node, bias=bias))
+        return self.add(Affine(node.size, ((source, Identity()),), bias))
+
+    def activate(self, source: int, activation: Activation) -> int:
+        return self.add(Neurons(self.nodes[source].size, self._affine(source), activation))
+
+    def _affine(self, source: int) -> int:
+        node = self.nodes[source]
+        return source if isinstance(node, Affine) else self.linear(source, Identity(), node.size)
+
+    def finish(self, output: int) -> Network:
+        """The network of the nodes that `output` depends on."""
+        output = self._affine(output)
+        needed = {0, output}
+        for index in range(output, 0, -1):
+            if index in needed:
+                needed.update(sources(self.nodes[index]))
+        number = {old: new for new, old in enumerate(sorted(needed))}
+
+        def renumbered(node: Node) -> Node:
+            if isinstance(node, Affine):
+                return replace(node, terms=tuple((number[s], op) for s, op in node.terms))
+            return replace(node, source=number[node.source]) if isinstance(node, Neurons) else node
+
+        return Network(tuple(renumbered(self.nodes[index]) for index in number))
+
+
+def check_size(size: int) -> None:
+    if not 0 < size <= MAX_TENSOR_SIZE:
+        raise InputError(f"a tensor has {size:,} entries; 1 to {MAX_TENSOR_SIZE:,} are supported")
+
+
+def finite_weights(values: Array) -> Array:
+    """`values` as float64, which must hold each of them exactly."""
+    with np.errstate(invalid="ignore"):
+        weights = np.asarray(values, np.float64, order="C")
+    for faulty, fault in (
+        (~np.isfinite(weights), "is not a finite number"),
+        (values.dtype.kind in "iuO" and weights.astype(object) != values, "is not a float64"),
+        (values.dtype.itemsize > 8 and weights != values, "is not a float64"),
+    ):
+        if np.any(faulty):
+            place = tuple(np.argwhere(faulty)[0].tolist())
+            raise InputError(f"the entry at {list(place)}, {values[place]}, {fault}")
+    return weights

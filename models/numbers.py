@@ -1,0 +1,120 @@
+"""Exact numbers: parsing, conversion to and from floats, and outward printing.
+
+Inside the package a rational is a gmpy2 `mpq`, and an exact array is a NumPy array of them.
+Users get `Fraction`.
+"""
+
+import decimal
+import math
+import re
+from fractions import Fraction
+from typing import Any
+
+import gmpy2
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError, excerpt
+
+Rational = gmpy2.mpq
+Array = NDArray[Any]
+Number = int | float | str | Fraction | decimal.Decimal | np.number[Any]
+
+MAX_DIGITS = 20_000
+_NUMBER = re.compile(r"[+-]?(?:\d+/0*[1-9]\d*|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,4})?)", re.A)
+
+
+def parse_number(text: str) -> Rational:
+    """The number as written: '0.1' is 1/10. Decimals, exponents and 'p/q' are read."""
+    if len(text) > MAX_DIGITS or not _NUMBER.fullmatch(text):
+        raise InputError(f"{excerpt(text)} is not a number that can be read")
+    if "/" in text:
+        return Rational(text.lstrip("+"))
+    return Rational(*decimal.Decimal(text).as_integer_ratio())
+
+
+def rational(value: Any) -> Rational:
+    """The exact value of a number from Python. A float counts as its binary value."""
+    if isinstance(value, str):
+        return parse_number(value.strip())
+    if isinstance(value, np.integer):
+        return Rational(int(value))
+    try:
+        return Rational(*value.as_integer_ratio())
+    except (AttributeError, ValueError, OverflowError):
+        raise InputError(f"{excerpt(value)} is not a finite number") from None
+
+
+def fraction(value: Rational) -> Fraction:
+    return Fraction(int(value.numerator), int(value.denominator))
+
+
+def exact_array(values: Any) -> Array:
+    """The exact values of an array of finite floats, integers or rationals."""
+    return np.frompyfunc(Rational, 1, 1)(np.asarray(values).astype(object))
+
+
+def nearest_float(value: Rational | Fraction) -> float:
+    try:
+        return int(value.numerator) / int(value.denominator)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def float_below(value: Rational) -> float:
+    """The greatest float that is at most `value`."""
+    near = nearest_float(value)
+    return near if near <= value else math.nextafter(near, -math.inf)
+
+
+def float_above(value: Rational) -> float:
+    """The least float that is at least `value`."""
+    return 0.0 - float_below(-value)
+
+
+def printable_below(value: float) -> float:
+    """A float at most `value` whose shortest decimal form is at most `value` too."""
+    if math.isfinite(value) and parse_number(repr(value)) > value:
+        return math.nextafter(value, -math.inf)
+    return value
+
+
+class ExactMatrix:
+    """A float matrix as integers over one power of two, for products with no rounding."""
+
+    def __init__(self, matrix: Array) -> None:
+        mantissas, exponents = np.frexp(matrix)
+        lowest = int(exponents.min())
+        whole = np.ldexp(mantissas, 53).astype(np.int64)
+        self._integers = whole.astype(object) << (exponents - lowest).astype(object)
+        self._unit = Rational(2) ** (lowest - 53)
+
+    def multiply(self, rows: Array) -> Array:
+        """rows @ matrix, for a 2-D exact array."""
+        product = np.empty((len(rows), self._integers.shape[1]), object)
+        for index, row in enumerate(rows):
+            used = np.flatnonzero(row)
+            common = gmpy2.lcm(1, *(value.denominator for value in row[used]))
+            whole = np.array([int(value * common) for value in row[used]], object)
+            product[index] = (whole @ self._integers[used]) * (self._unit / common)
+        return product
+
+
+def format_rounded(value: Any, rounding: str = decimal.ROUND_HALF_EVEN, digits: int = 7) -> str:
+    """`value` to `digits` significant digits. Bounds use ROUND_FLOOR and ROUND_CEILING."""
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    context = decimal.Context(digits, rounding)
+    exact = rational(value)
+    rounded = context.divide(int(exact.numerator), int(exact.denominator)).normalize(context)
+    return f"{rounded:f}" if -5 <= rounded.adjusted() < 16 else f"{rounded:e}"
+
+
+def format_exact(value: Any) -> str:
+    """A short decimal if one is exact, else a float's shortest name, else a fraction."""
+    exact = rational(value)
+    text = format_rounded(exact, digits=20)
+    if Fraction(decimal.Decimal(text)) == fraction(exact):
+        return text
+    near = nearest_float(exact)
+    return repr(near) if near == exact else str(exact)

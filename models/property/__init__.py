@@ -1,0 +1,1 @@
+"""Properties of networks: linear conditions on inputs and outputs."""

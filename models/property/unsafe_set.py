@@ -1,0 +1,134 @@
+"""A property, held as the set of inputs and outputs that would break it."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..numbers import Array, Rational, float_above, float_below, nearest_float
+from .conditions import Row, Variable, variable_name
+
+Limit = tuple[Rational, bool]
+"""One side of an interval, and whether that end point is left out."""
+
+
+@dataclass(frozen=True)
+class Box:
+    lower: tuple[Limit, ...]
+    upper: tuple[Limit, ...]
+
+    def contains(self, point: Array) -> bool:
+        return all(
+            (low < x if low_open else low <= x) and (x < high if high_open else x <= high)
+            for x, (low, low_open), (high, high_open) in zip(
+                point, self.lower, self.upper, strict=True
+            )
+        )
+
+    @cached_property
+    def exact(self) -> tuple[Array, Array]:
+        lower, upper = ([value for value, _ in side] for side in (self.lower, self.upper))
+        return np.array(lower, object), np.array(upper, object)
+
+    @cached_property
+    def outer(self) -> tuple[Array, Array]:
+        """The smallest box of floats around this one."""
+        lower, upper = self.exact
+        return np.array([float_below(x) for x in lower]), np.array([float_above(x) for x in upper])
+
+
+@dataclass(frozen=True)
+class Case:
+    """An input in the box is unsafe if it meets every row of some disjunct."""
+
+    box: Box
+    disjuncts: tuple[tuple[Row, ...], ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Property:
+    """It holds when no input is unsafe in any of its cases."""
+
+    inputs: int
+    outputs: int | None
+    """None if the property does not say how many there are."""
+    cases: tuple[Case, ...]
+    mentioned_outputs: int = 0
+    empty_boxes: int = field(default=0, compare=False)
+    """How many of the boxes as written hold no point, and so have no case."""
+
+    def __repr__(self) -> str:
+        return f"Property({self.inputs} inputs, {len(self.cases)} boxes)"
+
+    def check_fits(self, inputs: int, outputs: int) -> None:
+        stated = max(self.mentioned_outputs, outputs) if self.outputs is None else self.outputs
+        for kind, role, ours, theirs in (
+            ("X", "input", self.inputs, inputs),
+            ("Y", "output", stated, outputs),
+        ):
+            if ours != theirs:
+                odd = (
+                    f"{kind}_{ours - 1} is not one"
+                    if ours > theirs
+                    else f"{kind}_{ours} is missing"
+                )
+                raise InputError(
+                    f"the network's number of {role}s is {theirs}, but the property's is {ours}: {odd}"
+                )
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the encoding in docs/certificates.md."""
+        return hashlib.sha256("".join(f"{line}\n" for line in self._lines()).encode()).hexdigest()
+
+    def _lines(self) -> Iterator[str]:
+        sign = {False: "<=", True: "<"}
+        for case in self.cases:
+            yield "box"
+            for i, (low, high) in enumerate(zip(case.box.lower, case.box.upper, strict=True)):
+                yield f"{low[0]} {sign[low[1]]} X_{i} {sign[high[1]]} {high[0]}"
+            for rows in case.disjuncts:
+                yield "disjunct"
+                for row in rows:
+                    terms = "".join(f"{c} {variable_name(v)} " for v, c in row.terms)
+                    yield f"{terms}{row.constant} {sign[row.strict]} 0"
+
+
+class RowTable:
+    """A case's rows in the nearest floats: on_inputs·x + on_outputs·y + constant ≤ 0.
+
+    members[d] lists the rows of disjunct d, padded with row 0, which is 0 ≤ 0.
+    """
+
+    def __init__(self, case: Case, inputs: int, outputs: int) -> None:
+        numbers: dict[Row, int] = {}
+        longest = max(map(len, case.disjuncts), default=0)
+        self.members = np.zeros((len(case.disjuncts), max(longest, 1)), np.intp)
+        for members, rows in zip(self.members, case.disjuncts, strict=True):
+            members[: len(rows)] = [numbers.setdefault(row, len(numbers) + 1) for row in rows]
+        self.on_inputs = np.zeros((len(numbers) + 1, inputs))
+        self.on_outputs = np.zeros((len(numbers) + 1, outputs))
+        self.constant = np.zeros(len(numbers) + 1)
+        for row, number in numbers.items():
+            self.constant[number] = nearest_float(row.constant)
+            for variable, coefficient in row.terms:
+                self._matrix(variable)[number, variable[1]] = nearest_float(coefficient)
+
+    def _matrix(self, variable: Variable) -> Array:
+        return self.on_inputs if variable[0] == "X" else self.on_outputs
+
+    def values(self, inputs: Array, outputs: Array) -> Array:
+        """The left side of every row, at each point."""
+        return inputs @ self.on_inputs.T + outputs @ self.on_outputs.T + self.constant
+
+    def combine(self, disjuncts: Array, multipliers: Array) -> tuple[Array, Array, Array]:
+        """Σ multiplier·row for each given disjunct: on the inputs, on the outputs, constant."""
+        members = self.members[disjuncts]
+        on_inputs, on_outputs, constant = (
+            np.einsum("pk,pk...->p...", multipliers, part[members])
+            for part in (self.on_inputs, self.on_outputs, self.constant)
+        )
+        return on_inputs, on_outputs, constant

@@ -1,0 +1,1 @@
+"""The home of proof scripts for closed forms. It holds none yet."""

@@ -1,0 +1,1 @@
+"""Shows outcomes that a job hands over as plain data."""
