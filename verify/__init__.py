@@ -1,0 +1,1 @@
+"""The trusted checkers. Nothing else makes a verdict."""

@@ -1,0 +1,1 @@
+"""The checker for network properties and output ranges. See docs/soundness.md."""

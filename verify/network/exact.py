@@ -1,0 +1,225 @@
+"""The proof rule in rationals, one goal at a time.
+
+It shares no arithmetic with rule.py, so it is a second opinion on the rounding argument. It also
+settles goals whose margin is exactly zero.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...models.network.graph import Affine, Network, Neurons
+from ...models.network.proof import ExactLeaf, ExactSplit, ExactSteps, Method
+from ...models.numbers import Array, Rational, exact_array, float_below
+from ...models.property.conditions import Row
+from ...models.property.unsafe_set import Box
+from ...models.run import Run
+from ..verdict import insist
+
+ZERO = Rational(0)
+
+
+def _short_below(value: Rational) -> Rational:
+    """A rational at most `value` that has few digits, or the numbers would grow without end."""
+    if value.denominator.bit_length() <= 24 or math.isinf(rounded := float_below(value)):
+        return value
+    return Rational(rounded)
+
+
+_shorten = np.frompyfunc(_short_below, 1, 1)
+
+
+def _zeros(*shape: int) -> Array:
+    return np.full(shape, ZERO, object)
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """Lower bounds gradient·x + constant, a row for each objective, and their least values."""
+
+    gradient: Array
+    constant: Array
+    least: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ExactGoal:
+    """Limits on the variables, within a case's box. An infinite limit is a float."""
+
+    network: Network
+    box: Box
+    lower: Array
+    upper: Array
+    method: Method
+    run: Run
+
+    @classmethod
+    def within(
+        cls, network: Network, box: Box, lower: Array, upper: Array, method: Method, run: Run
+    ) -> "ExactGoal":
+        unknown = np.full(network.variables - network.inputs, math.inf, object)
+        lower = np.concatenate([np.maximum(box.exact[0], exact_array(lower)), -unknown])
+        upper = np.concatenate([np.minimum(box.exact[1], exact_array(upper)), unknown])
+        return cls(network, box, lower, upper, method, run)
+
+    @cached_property
+    def relaxation(self) -> "ExactRelaxation":
+        return ExactRelaxation(self)
+
+    def halves(self, variable: int, point: Rational) -> list["ExactGoal"]:
+        insist(variable < self.network.variables, "a split names no variable")
+        lower, upper = self.relaxation.lower, self.relaxation.upper
+        raised, lowered = lower.copy(), upper.copy()
+        raised[variable], lowered[variable] = (
+            max(lower[variable], point),
+            min(upper[variable], point),
+        )
+        return [replace(self, lower=lower, upper=lowered), replace(self, lower=raised, upper=upper)]
+
+    def combination(self, rows: Sequence[Row], leaf: ExactLeaf) -> Form:
+        """A lower bound on Σ multiplier·row + Σ push·(variable - its limit)."""
+        network = self.network
+        insist(len(leaf.multipliers) == len(rows), "a refutation needs a multiplier for each row")
+        insist(min(leaf.multipliers, default=0) >= 0, "a multiplier is negative")
+        insist(max([0, *leaf.slopes, *leaf.pushes]) < network.variables, "a hint names no variable")
+        on = {"X": _zeros(1, network.inputs), "Y": _zeros(1, network.outputs)}
+        constant = _zeros(1)
+        for multiplier, row in zip(leaf.multipliers, rows, strict=True):
+            constant += multiplier * row.constant
+            for (kind, index), coefficient in row.terms:
+                on[kind][0, index] += multiplier * coefficient
+        if not leaf.pushes and not np.count_nonzero(on["Y"]):
+            return _minimised(on["X"], constant, self.lower, self.upper)
+        pending = {0: on["X"], len(network.nodes) - 1: on["Y"]}
+        pushes, relaxation = _zeros(network.variables), self.relaxation
+        for variable, push in leaf.pushes.items():
+            pushes[variable] = push
+            constant -= push * (relaxation.upper if push > 0 else relaxation.lower)[variable]
+        for index, columns in network.columns.items():
+            source = network.layers[index].source if index else 0
+            pending[source] = pending.get(source, 0) + pushes[None, columns]
+        return relaxation.substitute(pending, constant, leaf.slopes)
+
+    def closes(self, rows: Sequence[Row], leaf: ExactLeaf, form: Form) -> bool:
+        """A bound of exactly zero closes only if the combination must be negative, or if the
+        bound is attained only on a face that the box leaves out."""
+        if form.least[0] != 0:
+            return form.least[0] > 0
+        faces = zip(
+            form.gradient[0], self.lower, self.upper, self.box.lower, self.box.upper, strict=False
+        )
+        return any(
+            row.strict and m > 0 for m, row in zip(leaf.multipliers, rows, strict=True)
+        ) or any(
+            (g > 0 and low_limit == (low, True)) or (g < 0 and high_limit == (high, True))
+            for g, low, high, low_limit, high_limit in faces
+        )
+
+
+def _minimised(gradient: Array, constant: Array, lower: Array, upper: Array) -> Form:
+    inputs = gradient.shape[1]
+    corner = np.where(gradient > 0, lower[:inputs], upper[:inputs])
+    least = constant + (gradient * corner).sum(axis=1)
+    if not all(isinstance(value, Rational) for value in least):
+        raise TypeError("a float has entered exact arithmetic")
+    return Form(gradient, constant, least)
+
+
+class ExactRelaxation:
+    """A goal's limits, tightened a layer at a time, and the default slopes that go with them."""
+
+    def __init__(self, goal: ExactGoal) -> None:
+        self.network, self.run = goal.network, goal.run
+        self.lower, self.upper = goal.lower.copy(), goal.upper.copy()
+        self.slopes = _zeros(2, self.network.variables)
+        self.centres: list[Array] = []
+        self.radii: list[Array] = []
+        self._push(self.lower[: self.network.inputs], self.upper[: self.network.inputs])
+        for index, node in enumerate(self.network.nodes):
+            if isinstance(node, Affine):
+                self.centres.append(node.evaluate(self.centres))
+                self.radii.append(node.absolute.linear_part.evaluate(self.radii))
+            elif isinstance(node, Neurons):
+                self._relax(self.network.columns[index], node, goal.method)
+
+    def _push(self, lower: Array, upper: Array) -> None:
+        self.centres.append((lower + upper) / Rational(2))
+        self.radii.append((upper - lower) / Rational(2))
+
+    def interval(self, index: int) -> tuple[Array, Array]:
+        return self.centres[index] - self.radii[index], self.centres[index] + self.radii[index]
+
+    def _relax(self, columns: slice, node: Neurons, method: Method) -> None:
+        lower, upper = self.lower[columns], self.upper[columns]
+
+        def narrow(which: Array | slice, low: Array, high: Array) -> None:
+            lower[which] = np.maximum(lower[which], _shorten(low))
+            upper[which] = np.minimum(upper[which], -_shorten(-high))
+
+        if method.intervals:
+            narrow(slice(None), *self.interval(node.source))
+        if method.ramp:
+            unstable = np.flatnonzero(node.activation.is_unstable(lower, upper))
+            narrow(unstable, *self.linear(node.source, unstable))
+            slopes = node.activation.default_slopes(lower, upper, tuple(exact_array(method.ramp)))
+            self.slopes[:, columns] = _shorten(exact_array(slopes))
+        self._push(*node.activation.image(lower, upper))
+
+    def linear(self, index: int, entries: Array) -> tuple[Array, Array]:
+        least = _zeros(2, len(entries))
+        for start in range(0, len(entries), 16):
+            units = self.units(index, entries[start : start + 16])
+            form = self.substitute(
+                {index: np.concatenate([units, -units])}, _zeros(2 * len(units)), {}
+            )
+            least[:, start : start + 16] = form.least.reshape(2, -1)
+        return least[0], -least[1]
+
+    def units(self, index: int, entries: Array) -> Array:
+        """The objectives that pick these entries of a node."""
+        return exact_array(1 * (entries[:, None] == np.arange(self.network.nodes[index].size)))
+
+    def substitute(
+        self, pending: dict[int, Array], constant: Array, given: Mapping[int, Rational]
+    ) -> Form:
+        slopes = self.slopes.copy()
+        for variable, slope in given.items():
+            slopes[:, variable] = slope
+        for index in range(max(pending), 0, -1):
+            self.run.check_time()
+            if (a := pending.pop(index, None)) is None:
+                continue
+            node = self.network.nodes[index]
+            if isinstance(node, Affine):
+                if node.bias is not None:
+                    constant = constant + a @ exact_array(node.bias)
+                for source, operator in node.terms:
+                    pending[source] = pending.get(source, 0) + operator.transpose(a)
+            elif isinstance(node, Neurons):
+                columns = self.network.columns[index]
+                both = slopes[:, columns]
+                least, most = node.activation.enclosure(
+                    both, self.lower[columns], self.upper[columns]
+                )
+                positive = a > 0
+                constant = constant + (a * np.where(positive, least[0], most[1])).sum(axis=1)
+                passed = a * np.where(positive, both[0], both[1])
+                pending[node.source] = pending.get(node.source, 0) + passed
+        gradient = pending.get(0, _zeros(len(constant), self.network.inputs))
+        return _minimised(gradient, constant, self.lower, self.upper)
+
+
+def refutes(goal: ExactGoal, rows: Sequence[Row], steps: ExactSteps) -> bool:
+    """Whether the steps show that no input in the goal meets all the rows."""
+    stack = [goal]
+    for step in steps:
+        insist(stack, "an exact proof goes on after its end")
+        goal = stack.pop()
+        if isinstance(step, ExactSplit):
+            stack += reversed(goal.halves(step.variable, step.point))
+        elif not goal.closes(rows, step, goal.combination(rows, step)):
+            return False
+    return not stack

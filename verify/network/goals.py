@@ -1,0 +1,187 @@
+"""The state of a proof, and the only steps that change it.
+
+A goal is a set of limits on the variables, with the disjuncts still open there.
+Invariant: every unsafe input lies, with its neurons' values, within the limits of a goal in
+which its disjunct is open. When no goal is left, no input is unsafe.
+
+The search and `recheck` both drive this class, so a certificate is the log of its steps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.network.activations import Ramp
+from ...models.network.graph import Network
+from ...models.network.proof import ExactSteps, Hints, Method
+from ...models.numbers import Array
+from ...models.property.unsafe_set import Case, RowTable
+from ...models.run import Run
+from ..verdict import insist
+from .exact import ExactGoal, refutes
+from .rule import FLOOR, Bound, Relaxation
+
+MAX_BATCH = 256
+BATCH_ENTRIES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Goals:
+    labels: Array
+    """The caller's names for the goals. They carry no meaning here."""
+    limits: Array
+    open: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, which: Array | slice) -> "Goals":
+        return Goals(self.labels[which], self.limits[:, which], self.open[which])
+
+
+def root_limits(network: Network, lower: Array, upper: Array) -> Array:
+    limits = np.full((2, 1, network.variables), np.inf)
+    limits[0] = -np.inf
+    limits[:, 0, : network.inputs] = lower, upper
+    return limits
+
+
+class CaseProof:
+    """Each round: `take` a batch, `refute` what can be refuted, `cut`, and `branch`."""
+
+    def __init__(self, network: Network, case: Case, ramp: Ramp, label: int, run: Run) -> None:
+        self.network, self.case, self.ramp, self.run = network, case, ramp, run
+        self.rows = RowTable(case, network.inputs, network.outputs)
+        everything = np.ones((1, len(case.disjuncts)), bool)
+        self.batch = Goals(np.array([label]), root_limits(network, *case.box.outer), everything)
+        self.waiting, self.batch = [self.batch], self.batch[:0]
+        self._abandoned = False
+        longest = self.rows.members.shape[1]
+        self.refutations_at_once = max(
+            BATCH_ENTRIES // (longest * network.width + network.variables), 1
+        )
+        """More would take more memory than they need to."""
+
+    @property
+    def proved(self) -> bool:
+        return not (self.waiting or self.batch.open.any() or self._abandoned)
+
+    def take(self) -> None:
+        """Make the newest goals the batch, and tighten the limits on their neurons."""
+        insist(not self.batch.open.any(), "a goal was left open")
+        entries = sum(node.size for node in self.network.nodes) + len(self.case.disjuncts)
+        room, parts = min(max(BATCH_ENTRIES // entries, 1), MAX_BATCH), []
+        while self.waiting and room:
+            goals = self.waiting.pop()
+            if len(goals) > room:
+                self.waiting.append(goals[np.arange(room, len(goals))])
+            parts.append(goals[:room])
+            room -= len(parts[-1])
+        self.batch = Goals(
+            np.concatenate([goals.labels for goals in parts]),
+            np.concatenate([goals.limits for goals in parts], axis=1),
+            np.concatenate([goals.open for goals in parts]),
+        )
+        method = Method(intervals=True, ramp=self.ramp)
+        self.relaxation = Relaxation(self.network, self.batch.limits, method, self.run)
+        self._bounded = np.zeros_like(self.batch.open)
+        self._hull = np.full_like(self.relaxation.box, np.inf)
+        self._hull[1] = -np.inf
+
+    def magnitude(self, goals: Array, disjuncts: Array, multipliers: Array) -> Array:
+        """A bound on the magnitudes that Σ multiplier·row is summed from."""
+        rows, magnitudes = self.rows, self.relaxation.magnitudes
+        members = rows.members[disjuncts]
+        sizes = np.abs(rows.constant[members]) + FLOOR
+        for matrix, magnitude in (
+            (rows.on_inputs, magnitudes[0]),
+            (rows.on_outputs, magnitudes[-1]),
+        ):
+            sizes += np.vecdot(np.abs(matrix[members]), magnitude[goals, None])
+        return np.vecdot(multipliers, sizes)
+
+    def refute(
+        self, goals: Array, disjuncts: Array, hints: Hints, spare: Array | float = 0
+    ) -> Bound:
+        """At an unsafe input, Σ multiplier·row + Σ push·(variable - its limit) ≤ 0.
+
+        So a positive lower bound on that sum closes the disjunct, and any bound confines the
+        unsafe inputs to a part of the box. `spare` only weakens the bound.
+        """
+        multipliers, network, relaxation = hints.multipliers, self.network, self.relaxation
+        insist(((multipliers >= 0) & (multipliers <= 1)).all(), "a multiplier is not in [0, 1]")
+        on_inputs, on_outputs, constant = self.rows.combine(disjuncts, multipliers)
+        pending = {0: on_inputs, len(network.nodes) - 1: on_outputs}
+        magnitude = self.magnitude(goals, disjuncts, multipliers)
+        if hints.pushes is not None:
+            for index, columns in network.columns.items():
+                push, (lower, upper) = (
+                    hints.pushes[:, columns],
+                    self.batch.limits[:, goals, columns],
+                )
+                source = network.layers[index].source if index else 0
+                pending[source] = pending.get(source, 0) + push
+                constant = constant - np.maximum(push * lower, push * upper).sum(axis=1)
+                reach = relaxation.magnitudes[source][goals] + np.maximum(-lower, upper)
+                magnitude = magnitude + np.vecdot(np.abs(push), reach)
+        delta = relaxation.delta + multipliers.shape[1] * 2.0**-50
+        error = delta * magnitude + np.abs(spare)
+        bound = relaxation.bound(goals, pending, constant, error, hints.slopes)
+        closed = bound.value > 0
+        self.batch.open[goals[closed], disjuncts[closed]] = False
+        self._confine(
+            goals[~closed], disjuncts[~closed], bound.value[~closed], bound.gradient[~closed]
+        )
+        return bound
+
+    def _confine(self, goals: Array, disjuncts: Array, value: Array, gradient: Array) -> None:
+        """An unsafe x has |gradient[i]|·|x[i] - corner[i]| ≤ -value, for each i."""
+        lower, upper = self.relaxation.box[:, goals]
+        distance = np.nextafter(-value[:, None] / np.abs(gradient), np.inf)
+        low = np.where(gradient < 0, np.nextafter(upper - distance, -np.inf), lower)
+        high = np.where(gradient > 0, np.nextafter(lower + distance, np.inf), upper)
+        np.minimum.at(self._hull[0], goals, np.fmax(low, lower))
+        np.maximum.at(self._hull[1], goals, np.fmin(high, upper))
+        self._bounded[goals, disjuncts] = True
+
+    def exact_goal(self, goal: int) -> ExactGoal:
+        """The goal's box, in rationals, with nothing known of its neurons."""
+        box = self.relaxation.box[:, goal]
+        return ExactGoal.within(
+            self.network, self.case.box, *box, Method(True, self.ramp), self.run
+        )
+
+    def refute_exactly(self, goal: int, disjunct: int, steps: ExactSteps) -> None:
+        if refutes(self.exact_goal(goal), self.case.disjuncts[disjunct], steps):
+            self.batch.open[goal, disjunct] = False
+
+    def unrefuted(self) -> Array:
+        """For each goal, a box around the inputs that may still be unsafe."""
+        confined = (self._bounded | ~self.batch.open).all(axis=1) & self.batch.open.any(axis=1)
+        return np.where(confined[:, None], self._hull, self.relaxation.box)
+
+    def branch(self, cuts: Array, variables: Array, points: Array, children: Array) -> Array:
+        """Shrink each open goal's box to `cuts`, as far as is justified, and split the goal.
+
+        Its halves are labelled children and children + 1, and lower labels are taken first. An
+        open goal with a negative variable is given up; the labels of those are returned.
+        """
+        box, unrefuted = self.batch.limits[..., : self.network.inputs], self.unrefuted()
+        box[0] = np.maximum(box[0], np.minimum(np.fmax(cuts[0], box[0]), unrefuted[0]))
+        box[1] = np.minimum(box[1], np.maximum(np.fmin(cuts[1], box[1]), unrefuted[1]))
+        is_open = self.batch.open.any(axis=1)
+        given_up = self.batch.labels[is_open & (variables < 0)]
+        split = np.flatnonzero(is_open & (variables >= 0))
+        split = split[np.argsort(children[split])]
+        variables, points = variables[split], points[split]
+        insist(np.isfinite(points).all(), "a split's point is not finite")
+        halves = self.batch[np.repeat(split, 2)]
+        below = np.arange(0, len(halves), 2)
+        lower, upper = halves.limits
+        upper[below, variables] = np.minimum(upper[below, variables], points)
+        lower[below + 1, variables] = np.maximum(lower[below + 1, variables], points)
+        halves.labels[below], halves.labels[below + 1] = children[split], children[split] + 1
+        self._abandoned |= bool(len(given_up))
+        self.waiting += [halves] * bool(len(halves))
+        self.batch = self.batch[:0]
+        return given_up

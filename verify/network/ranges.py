@@ -1,0 +1,98 @@
+"""Ranges of a network's outputs over a box, and the zonotope that holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.network.graph import Network
+from ...models.network.proof import RANGE_METHODS, Method
+from ...models.numbers import Array, float_above, float_below
+from ...models.property.unsafe_set import Box
+from ...models.run import Run
+from ..verdict import Verdict, insist
+from .exact import ExactGoal
+from .goals import root_limits
+from .rule import Relaxation
+
+SPARE = 2.0**-32
+"""Times the magnitudes: room for a machine that rounds differently to confirm a range."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    lower: Array
+    upper: Array
+
+    @property
+    def verdict(self) -> Verdict:
+        bounded = np.isfinite(self.lower).all() and np.isfinite(self.upper).all()
+        return Verdict.PROVED if bounded else Verdict.UNKNOWN
+
+
+@np.errstate(all="ignore")
+def output_ranges(
+    network: Network, boxes: Sequence[Box], method: Method, exact: bool, spare: bool, run: Run
+) -> Ranges:
+    """Bounds that hold on every box, rounded outward."""
+    last, outputs = len(network.nodes) - 1, np.arange(network.outputs)
+    lower, upper = np.full(network.outputs, np.inf), np.full(network.outputs, -np.inf)
+    for box in boxes:
+        found = []
+        if exact:
+            rational = ExactGoal.within(network, box, *box.outer, method, run).relaxation
+            found += [rational.interval(last)] if method.intervals else []
+            found += [rational.linear(last, outputs)] if method.ramp else []
+            found = [([*map(float_below, low)], [*map(float_above, high)]) for low, high in found]
+        else:
+            rounded = Relaxation(network, root_limits(network, *box.outer), method, run)
+            found += [np.array(rounded.interval(last))[:, 0]] if method.intervals else []
+            found += [rounded.linear(last, 0 * outputs, outputs)] if method.ramp else []
+            room = SPARE * rounded.magnitudes[last][0] if spare else 0
+            found = [
+                (np.fmax(low - room, -np.inf), np.fmin(high + room, np.inf)) for low, high in found
+            ]
+        lower = np.minimum(lower, np.max([low for low, _ in found], axis=0))
+        upper = np.maximum(upper, np.min([high for _, high in found], axis=0))
+    return Ranges(lower, upper)
+
+
+def check_ranges(
+    network: Network, boxes: Sequence[Box], method: Method, claimed: Ranges, exact: bool, run: Run
+) -> Verdict:
+    insist(claimed.lower.shape == claimed.upper.shape == (network.outputs,), "a range is missing")
+    found = output_ranges(network, boxes, method, exact, False, run)
+    holds = (claimed.lower <= found.lower) & (found.upper <= claimed.upper)
+    insist(holds.all(), f"the range claimed for Y_{holds.argmin()} does not follow")
+    return Verdict.ACCEPTED
+
+
+@dataclass(frozen=True, eq=False)
+class Zonotope:
+    """Every output is centre + generators @ e for some e with all entries in [-1, 1].
+
+    There is a column for each input, then for each unstable neuron, then, to hold the rounding
+    errors, for each output.
+    """
+
+    centre: Array
+    generators: Array
+
+
+@np.errstate(all="ignore")
+def output_zonotope(network: Network, box: Box, run: Run) -> Zonotope:
+    """With one slope for both lines, φ(z) - slope·z is a noise symbol between the two offsets."""
+    limits, last = root_limits(network, *box.outer), len(network.nodes) - 1
+    relaxation = Relaxation(network, limits, RANGE_METHODS["zonotope"], run)
+    outputs = np.arange(network.outputs)
+    bound = relaxation.both_ways(last, 0 * outputs, outputs)
+    lower, upper = relaxation.box[:, 0]
+    columns = [bound.gradient[0] * ((upper - lower) / 2)]
+    error = relaxation.delta * relaxation.magnitudes[last][0] + relaxation.underflow[0]
+    for index, (coefficients, _) in sorted(bound.coefficients.items()):
+        slopes, below, _, above = relaxation.lines[index]
+        unstable = relaxation.unstable[index][0]
+        columns.append((coefficients * ((above - below) / 2))[:, unstable])
+        error = error + np.abs(coefficients) @ relaxation.allowance(index, slopes, slice(None))[0]
+    centre = bound.value[0] / 2 - bound.value[1] / 2
+    return Zonotope(centre, np.hstack([*columns, np.diag(8 * error)]))

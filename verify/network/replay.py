@@ -1,0 +1,163 @@
+"""Replaying a saved proof tree, in floats or in rationals."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...models.network.graph import Network
+from ...models.network.proof import Entries, ExactLeaf, Hints, Method, ProofTree, owned_by
+from ...models.numbers import Array, Rational
+from ...models.property.unsafe_set import Case, Property
+from ...models.run import Run
+from ..verdict import Verdict, insist
+from .exact import ExactGoal, Form, refutes
+from .goals import CaseProof
+
+
+def check_proof(
+    network: Network, claim: Property, tree: ProofTree, exact: bool, run: Run
+) -> Verdict:
+    """Accepts if the tree shows that no input is unsafe, and raises Rejected otherwise."""
+    _check_form(network, claim, tree)
+    replay, done = _replay_exactly if exact else _replay, 0
+    for case, root in zip(claim.cases, tree.roots.tolist(), strict=True):
+        with np.errstate(all="ignore"):
+            for count in replay(network, case, tree, root, run):
+                done += count
+                run.progress(done / len(tree.children), "of the proof replayed")
+    return Verdict.ACCEPTED
+
+
+def _within(values: Array, stop: int) -> bool:
+    return bool(((values >= 0) & (values < stop)).all())
+
+
+def _is_sorted(values: Array) -> bool:
+    return bool((values[:-1] <= values[1:]).all())
+
+
+def _check_form(network: Network, claim: Property, tree: ProofTree) -> None:
+    """After this every index is in range, and no node is reached twice, so a replay ends."""
+    nodes, refutations = len(tree.children), len(tree.refutation_node)
+    insist(0 <= tree.ramp[0] < tree.ramp[1] <= 1, "the ramp is not within [0, 1]")
+    insist(len(tree.roots) == len(claim.cases), "there is not one root for each box")
+    insist(len(tree.split_variable) == len(tree.split_point) == nodes, "the splits are incomplete")
+    inner = tree.children >= 0
+    reached = np.concatenate([tree.roots, tree.children[inner], tree.children[inner] + 1])
+    insist(np.array_equal(np.sort(reached), np.arange(nodes)), "the nodes do not form a tree")
+    insist(_within(tree.split_variable[inner], network.variables), "a split names no variable")
+    insist(np.isfinite(tree.split_point).all(), "a split's point is not finite")
+    insist(len(tree.refutation_disjunct) == refutations, "the refutations are incomplete")
+    insist(_is_sorted(tree.refutation_node), "the refutations are not in order")
+    insist(_within(tree.refutation_node, nodes), "a refutation names no node")
+    longest = max([1, *(len(rows) for case in claim.cases for rows in case.disjuncts)])
+    for name, table, height, width in (
+        ("multipliers", tree.multipliers, refutations, longest),
+        ("slopes", tree.slopes, refutations, network.variables),
+        ("pushes", tree.pushes, refutations, network.variables),
+        ("cuts", tree.cuts, nodes, 2 * network.inputs),
+    ):
+        insist(
+            len(table.row) == len(table.column) == len(table.value), f"the {name} are incomplete"
+        )
+        insist(_is_sorted(table.row) and _within(table.row, height), f"the {name} are not in order")
+        insist(_within(table.column, width), f"one of the {name} is out of range")
+        insist(np.isfinite(table.value).all(), f"one of the {name} is not finite")
+    multipliers = tree.multipliers.value
+    insist(((multipliers >= 0) & (multipliers <= 1)).all(), "a multiplier is not in [0, 1]")
+
+
+def _refutations(tree: ProofTree, nodes: Array, case: Case) -> tuple[Array, Array, Array]:
+    """For the refutations at these nodes: the place in `nodes`, the number, and the disjunct."""
+    goals, numbers = owned_by(tree.refutation_node, nodes)
+    disjuncts = tree.refutation_disjunct[numbers]
+    exact = (disjunct for node in nodes.tolist() for disjunct in tree.exact.get(node, ()))
+    count = len(case.disjuncts)
+    insist(_within(disjuncts, count) and max(exact, default=-1) < count, "a step names no disjunct")
+    return goals, numbers, disjuncts
+
+
+def _replay(network: Network, case: Case, tree: ProofTree, root: int, run: Run) -> Iterator[int]:
+    proof = CaseProof(network, case, tree.ramp, root, run)
+    longest, step = proof.rows.members.shape[1], proof.refutations_at_once
+    while proof.waiting:
+        proof.take()
+        nodes = proof.batch.labels
+        goals, numbers, disjuncts = _refutations(tree, nodes, case)
+        for goal, node in enumerate(nodes.tolist()):
+            for disjunct, steps in tree.exact.get(node, {}).items():
+                proof.refute_exactly(goal, disjunct, steps)
+        for part in (slice(start, start + step) for start in range(0, len(goals), step)):
+            hints = Hints(
+                tree.multipliers.dense(numbers[part], longest, 0.0),
+                tree.slopes.dense(numbers[part], network.variables, np.nan),
+                tree.pushes.dense(numbers[part], network.variables, 0.0)
+                if len(tree.pushes.row)
+                else None,
+            )
+            proof.refute(goals[part], disjuncts[part], hints)
+        cuts = tree.cuts.dense(nodes, 2 * network.inputs, np.nan).reshape(len(nodes), 2, -1)
+        children = tree.children[nodes]
+        variables = np.where(children >= 0, tree.split_variable[nodes], -1)
+        left_open = proof.branch(cuts.swapaxes(0, 1), variables, tree.split_point[nodes], children)
+        insist(not len(left_open), f"the leaf at node {min(left_open, default=0)} is not refuted")
+        yield len(nodes)
+    insist(proof.proved, "a goal was left open")
+
+
+def _replay_exactly(
+    network: Network, case: Case, tree: ProofTree, root: int, run: Run
+) -> Iterator[int]:
+    method, inputs = Method(intervals=True, ramp=tree.ramp), network.inputs
+    start = ExactGoal.within(network, case.box, *case.box.outer, method, run)
+    stack = [(root, start, frozenset(range(len(case.disjuncts))))]
+    while stack:
+        node, goal, remaining = stack.pop()
+        _, numbers, disjuncts = _refutations(tree, np.array([node]), case)
+        for disjunct, steps in tree.exact.get(node, {}).items():
+            fresh = ExactGoal.within(
+                network, case.box, goal.lower[:inputs], goal.upper[:inputs], method, run
+            )
+            if refutes(fresh, case.disjuncts[disjunct], steps):
+                remaining -= {disjunct}
+        forms: dict[int, Form] = {}
+        for number, disjunct in zip(numbers.tolist(), disjuncts.tolist(), strict=True):
+            rows, given = case.disjuncts[disjunct], _exact_row(tree.multipliers, number)
+            multipliers = [given.get(k, Rational(0)) for k in range(len(rows))]
+            leaf = ExactLeaf(
+                multipliers, _exact_row(tree.slopes, number), _exact_row(tree.pushes, number)
+            )
+            forms[disjunct] = goal.combination(rows, leaf)
+            if goal.closes(rows, leaf, forms[disjunct]):
+                remaining -= {disjunct}
+        if remaining:
+            child = int(tree.children[node])
+            insist(child >= 0, f"the leaf at node {node} is not refuted")
+            if remaining <= forms.keys():
+                goal = _cut(goal, [forms[d] for d in remaining], _exact_row(tree.cuts, node))
+            halves = goal.halves(int(tree.split_variable[node]), Rational(tree.split_point[node]))
+            stack += [(child + 1, halves[1], remaining), (child, halves[0], remaining)]
+        yield 1
+
+
+def _exact_row(table: Entries, row: int) -> dict[int, Rational]:
+    _, entries = owned_by(table.row, np.array([row]))
+    return {int(table.column[k]): Rational(float(table.value[k])) for k in entries}
+
+
+def _cut(goal: ExactGoal, forms: list[Form], cuts: dict[int, Rational]) -> ExactGoal:
+    """Move each face as far towards its cut as every open disjunct's bound allows."""
+    lower, upper = goal.relaxation.lower.copy(), goal.relaxation.upper.copy()
+    for column, point in cuts.items():
+        is_upper, i = divmod(column, goal.network.inputs)
+        slopes = [(form.gradient[0, i], form.least[0]) for form in forms]
+        if is_upper and all(g > 0 for g, _ in slopes):
+            upper[i] = min(
+                upper[i], max(point, *(goal.lower[i] - least / g for g, least in slopes))
+            )
+        if not is_upper and all(g < 0 for g, _ in slopes):
+            lower[i] = max(
+                lower[i], min(point, *(goal.upper[i] - least / g for g, least in slopes))
+            )
+    return replace(goal, lower=lower, upper=upper)
