@@ -80,10 +80,10 @@ def _unpack(archive: zipfile.ZipFile) -> Certificate:
         raise InputError(
             f"has format version {excerpt(header['version'])}; this release reads version {VERSION}"
         )
-    parts = [dict(header[name]) for name in ("claim", "hashes", "body")]
+    claim, hashes, body = [dict(header[name]) for name in ("claim", "hashes", "body")]
     names = [name for name in archive.namelist() if name.endswith(".npy")]
     arrays = {name.removesuffix(".npy"): _array(contents(name)) for name in names}
-    return Certificate(str(header["kind"]), *parts, arrays)
+    return Certificate(str(header["kind"]), claim, hashes, body, arrays)
 
 
 def _array(data: bytes) -> Array:

@@ -7,16 +7,23 @@ Users get `Fraction`.
 import decimal
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError, excerpt
 
-Rational = gmpy2.mpq
+if TYPE_CHECKING:  # gmpy2 has no type information, and mpq follows Fraction's interface
+    from math import lcm
+
+    Rational = Fraction
+else:
+    from gmpy2 import lcm
+    from gmpy2 import mpq as Rational
+
 Array = NDArray[Any]
 Number = int | float | str | Fraction | decimal.Decimal | np.number[Any]
 
@@ -49,12 +56,16 @@ def fraction(value: Rational) -> Fraction:
     return Fraction(int(value.numerator), int(value.denominator))
 
 
+def each(function: Callable[[Any], Any], values: Array) -> Array:
+    return np.asarray(np.frompyfunc(function, 1, 1)(values), object)
+
+
 def exact_array(values: Any) -> Array:
     """The exact values of an array of finite floats, integers or rationals."""
-    return np.frompyfunc(Rational, 1, 1)(np.asarray(values).astype(object))
+    return each(Rational, np.asarray(values).astype(object))
 
 
-def nearest_float(value: Rational | Fraction) -> float:
+def nearest_float(value: Rational) -> float:
     try:
         return int(value.numerator) / int(value.denominator)
     except OverflowError:
@@ -79,6 +90,22 @@ def printable_below(value: float) -> float:
     return value
 
 
+def is_float32(value: Rational) -> bool:
+    with np.errstate(over="ignore"):
+        return float(np.float32(nearest_float(value))) == value
+
+
+def json_float(value: float) -> float | str:
+    """JSON has no infinity."""
+    return value if math.isfinite(value) else str(value)
+
+
+def json_exact(value: Rational) -> float | str:
+    """A number if a float holds the value, else its exact text."""
+    near = nearest_float(value)
+    return near if near == value else format_exact(value)
+
+
 class ExactMatrix:
     """A float matrix as integers over one power of two, for products with no rounding."""
 
@@ -92,12 +119,13 @@ class ExactMatrix:
     def multiply(self, rows: Array) -> Array:
         """rows @ matrix, for a 2-D exact array."""
         product = np.empty((len(rows), self._integers.shape[1]), object)
+        units = np.empty((len(rows), 1), object)
         for index, row in enumerate(rows):
             used = np.flatnonzero(row)
-            common = gmpy2.lcm(1, *(value.denominator for value in row[used]))
+            common = lcm(1, *(value.denominator for value in row[used]))
             whole = np.array([int(value * common) for value in row[used]], object)
-            product[index] = (whole @ self._integers[used]) * (self._unit / common)
-        return product
+            product[index], units[index] = whole @ self._integers[used], self._unit / common
+        return product * units
 
 
 def format_rounded(value: Any, rounding: str = decimal.ROUND_HALF_EVEN, digits: int = 7) -> str:
@@ -111,10 +139,10 @@ def format_rounded(value: Any, rounding: str = decimal.ROUND_HALF_EVEN, digits: 
 
 
 def format_exact(value: Any) -> str:
-    """A short decimal if one is exact, else a float's shortest name, else a fraction."""
+    """A short decimal if one is exact, else a float's shortest name, else all the digits."""
     exact = rational(value)
-    text = format_rounded(exact, digits=20)
-    if Fraction(decimal.Decimal(text)) == fraction(exact):
-        return text
-    near = nearest_float(exact)
-    return repr(near) if near == exact else str(exact)
+    digits = format_rounded(exact, digits=100)
+    is_decimal = Fraction(decimal.Decimal(digits)) == fraction(exact)
+    if (near := nearest_float(exact)) == exact and not (is_decimal and len(digits) < 18):
+        return repr(near)
+    return digits if is_decimal else str(exact)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from .errors import InputError
 
-Progress = Callable[[float, str], None]
+Progress = Callable[[Callable[[], float], str], None]
+"""Takes a way to measure the share done, which it seldom needs, and what that is a share of."""
 
 
 class OutOfTime(Exception):
@@ -19,6 +20,10 @@ class Run:
     deadline: float = math.inf
     seed: int = 0
     progress: Progress = lambda share, detail: None
+
+    def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise InputError(f"the seed must not be negative, as {self.seed} is")
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import AttributeProto, TensorProto, numpy_helper
+from onnx import AttributeProto, ModelProto, TensorProto, numpy_helper
 
 from ..errors import InputError, excerpt, located
 from ..files import FilePath, read_bytes
@@ -34,7 +34,7 @@ def read_onnx(path: FilePath) -> Network:
         return network_from_onnx(load_model(path))
 
 
-def load_model(path: FilePath) -> onnx.ModelProto:
+def load_model(path: FilePath) -> ModelProto:
     """The model with its external weights, which the library looks for only in its folder."""
     try:
         model = onnx.load_model_from_string(read_bytes(path, MAX_BYTES))
@@ -47,7 +47,7 @@ def load_model(path: FilePath) -> onnx.ModelProto:
     return model
 
 
-def network_from_onnx(model: onnx.ModelProto) -> Network:
+def network_from_onnx(model: ModelProto) -> Network:
     if not model.HasField("graph") or not model.opset_import:
         raise InputError("is not an ONNX model, or is cut short: its graph or opset is missing")
     output = _only("output", list(model.graph.output)).name
@@ -77,7 +77,7 @@ def network_from_onnx(model: onnx.ModelProto) -> Network:
     return graph.finish(output_node(graph, value(output)))
 
 
-def model_input(model: onnx.ModelProto) -> tuple[str, Shape]:
+def model_input(model: ModelProto) -> tuple[str, Shape]:
     """The input's name and shape. A batch axis with no fixed size has size 1."""
     weights = {tensor.name for tensor in model.graph.initializer}
     given = _only("input", [value for value in model.graph.input if value.name not in weights])
@@ -98,7 +98,7 @@ def _only(role: str, values: list[onnx.ValueInfoProto]) -> onnx.ValueInfoProto:
     return values[0]
 
 
-def _needed_nodes(model: onnx.ModelProto, output: str) -> list[tuple[str, onnx.NodeProto]]:
+def _needed_nodes(model: ModelProto, output: str) -> list[tuple[str, onnx.NodeProto]]:
     """The nodes that the output depends on, in order, each with a label for messages."""
     graph = model.graph
     defined: set[str] = set()

@@ -1,6 +1,8 @@
 """A second reading of an ONNX model, by the format's own reference evaluator."""
 
 import copy
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
@@ -9,7 +11,36 @@ from onnx.reference import ReferenceEvaluator
 
 from ..errors import InputError
 from ..numbers import Array
+from ..property.unsafe_set import Box
+from .graph import Affine, Network, Neurons
 from .onnx_file import FLOAT_TYPES, model_input
+
+TOLERANCE = 1e-9
+"""Times the magnitudes that an output is summed from."""
+
+
+@np.errstate(all="ignore")
+def reading_agrees(model: onnx.ModelProto, network: Network, boxes: Sequence[Box]) -> Array:
+    """Whether the two give the same outputs, at each of some points where nothing overflows.
+
+    The points lie in the boxes and around the origin, since a box may be a single point.
+    """
+    random, shape = np.random.default_rng(0), (32, network.inputs)
+    points = random.standard_normal(shape)
+    for point, box in zip(points[8:], itertools.cycle(boxes), strict=False):
+        (lower, upper), mix = box.outer, random.random(network.inputs)
+        point[:] = mix * lower + (1 - mix) * upper
+    magnitudes = [np.abs(points)]
+    for node in network.nodes:
+        if isinstance(node, Affine):
+            magnitudes.append(node.absolute.evaluate(magnitudes) + 1e-290)
+        elif isinstance(node, Neurons):
+            magnitudes.append(magnitudes[node.source])
+    ours, theirs = network.evaluate(points), reference_outputs(model, points)
+    if ours.shape != theirs.shape:
+        return np.zeros(len(points), bool)
+    close = np.abs(ours - theirs) <= TOLERANCE * magnitudes[-1]
+    return np.asarray(close.all(axis=1))[np.isfinite(magnitudes[-1]).all(axis=1)]
 
 
 def reference_outputs(model: onnx.ModelProto, points: Array) -> Array:

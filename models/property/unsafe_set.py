@@ -71,12 +71,10 @@ class Property:
         ):
             if ours != theirs:
                 odd = (
-                    f"{kind}_{ours - 1} is not one"
-                    if ours > theirs
-                    else f"{kind}_{ours} is missing"
+                    f"{kind}_{ours - 1} is extra" if ours > theirs else f"{kind}_{ours} is missing"
                 )
                 raise InputError(
-                    f"the network's number of {role}s is {theirs}, but the property's is {ours}: {odd}"
+                    f"{odd}: the number of {role}s is {ours} here, but {theirs} in the network"
                 )
 
     @cached_property

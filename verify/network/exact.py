@@ -13,7 +13,7 @@ import numpy as np
 
 from ...models.network.graph import Affine, Network, Neurons
 from ...models.network.proof import ExactLeaf, ExactSplit, ExactSteps, Method
-from ...models.numbers import Array, Rational, exact_array, float_below
+from ...models.numbers import Array, Rational, each, exact_array, float_below
 from ...models.property.conditions import Row
 from ...models.property.unsafe_set import Box
 from ...models.run import Run
@@ -29,7 +29,8 @@ def _short_below(value: Rational) -> Rational:
     return Rational(rounded)
 
 
-_shorten = np.frompyfunc(_short_below, 1, 1)
+def _shorten(values: Array) -> Array:
+    return each(_short_below, values)
 
 
 def _zeros(*shape: int) -> Array:
@@ -57,13 +58,18 @@ class ExactGoal:
     run: Run
 
     @classmethod
-    def within(
-        cls, network: Network, box: Box, lower: Array, upper: Array, method: Method, run: Run
-    ) -> "ExactGoal":
+    def within(cls, network: Network, box: Box, method: Method, run: Run) -> "ExactGoal":
+        """The whole box, with nothing known of the neurons."""
         unknown = np.full(network.variables - network.inputs, math.inf, object)
-        lower = np.concatenate([np.maximum(box.exact[0], exact_array(lower)), -unknown])
-        upper = np.concatenate([np.minimum(box.exact[1], exact_array(upper)), unknown])
-        return cls(network, box, lower, upper, method, run)
+        lower, upper = box.exact
+        return cls(network, box, np.append(lower, -unknown), np.append(upper, unknown), method, run)
+
+    def narrowed(self, lowest: Array, highest: Array) -> "ExactGoal":
+        """The part whose inputs lie within these limits too."""
+        lower, upper, inputs = self.lower.copy(), self.upper.copy(), slice(self.network.inputs)
+        lower[inputs] = np.maximum(lower[inputs], exact_array(lowest[inputs]))
+        upper[inputs] = np.minimum(upper[inputs], exact_array(highest[inputs]))
+        return replace(self, lower=lower, upper=upper)
 
     @cached_property
     def relaxation(self) -> "ExactRelaxation":
@@ -162,7 +168,9 @@ class ExactRelaxation:
         if method.intervals:
             narrow(slice(None), *self.interval(node.source))
         if method.ramp:
-            unstable = np.flatnonzero(node.activation.is_unstable(lower, upper))
+            # Floats see a neuron that only touches its kink as unstable, so it is bounded here too.
+            rim = (upper - lower) / Rational(1 << 40)
+            unstable = np.flatnonzero(node.activation.is_unstable(lower - rim, upper + rim))
             narrow(unstable, *self.linear(node.source, unstable))
             slopes = node.activation.default_slopes(lower, upper, tuple(exact_array(method.ramp)))
             self.slopes[:, columns] = _shorten(exact_array(slopes))

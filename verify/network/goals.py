@@ -15,9 +15,9 @@ from ...models.network.activations import Ramp
 from ...models.network.graph import Network
 from ...models.network.proof import ExactSteps, Hints, Method
 from ...models.numbers import Array
-from ...models.property.unsafe_set import Case, RowTable
+from ...models.property.unsafe_set import Case, Property, RowTable
 from ...models.run import Run
-from ..verdict import insist
+from ..verdict import Verdict, insist
 from .exact import ExactGoal, refutes
 from .rule import FLOOR, Bound, Relaxation
 
@@ -35,6 +35,10 @@ class Goals:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def unfinished(self) -> Array:
+        return np.asarray(self.open.any(axis=1))
+
     def __getitem__(self, which: Array | slice) -> "Goals":
         return Goals(self.labels[which], self.limits[:, which], self.open[which])
 
@@ -50,7 +54,8 @@ class CaseProof:
     """Each round: `take` a batch, `refute` what can be refuted, `cut`, and `branch`."""
 
     def __init__(self, network: Network, case: Case, ramp: Ramp, label: int, run: Run) -> None:
-        self.network, self.case, self.ramp, self.run = network, case, ramp, run
+        self.network, self.case, self.run = network, case, run
+        self.method = Method(intervals=True, ramp=ramp)
         self.rows = RowTable(case, network.inputs, network.outputs)
         everything = np.ones((1, len(case.disjuncts)), bool)
         self.batch = Goals(np.array([label]), root_limits(network, *case.box.outer), everything)
@@ -82,8 +87,7 @@ class CaseProof:
             np.concatenate([goals.limits for goals in parts], axis=1),
             np.concatenate([goals.open for goals in parts]),
         )
-        method = Method(intervals=True, ramp=self.ramp)
-        self.relaxation = Relaxation(self.network, self.batch.limits, method, self.run)
+        self.relaxation = Relaxation(self.network, self.batch.limits, self.method, self.run)
         self._bounded = np.zeros_like(self.batch.open)
         self._hull = np.full_like(self.relaxation.box, np.inf)
         self._hull[1] = -np.inf
@@ -109,6 +113,7 @@ class CaseProof:
         unsafe inputs to a part of the box. `spare` only weakens the bound.
         """
         multipliers, network, relaxation = hints.multipliers, self.network, self.relaxation
+        self.run.check_time()
         insist(((multipliers >= 0) & (multipliers <= 1)).all(), "a multiplier is not in [0, 1]")
         on_inputs, on_outputs, constant = self.rows.combine(disjuncts, multipliers)
         pending = {0: on_inputs, len(network.nodes) - 1: on_outputs}
@@ -146,10 +151,8 @@ class CaseProof:
 
     def exact_goal(self, goal: int) -> ExactGoal:
         """The goal's box, in rationals, with nothing known of its neurons."""
-        box = self.relaxation.box[:, goal]
-        return ExactGoal.within(
-            self.network, self.case.box, *box, Method(True, self.ramp), self.run
-        )
+        whole = ExactGoal.within(self.network, self.case.box, self.method, self.run)
+        return whole.narrowed(self.relaxation.box[0, goal], self.relaxation.box[1, goal])
 
     def refute_exactly(self, goal: int, disjunct: int, steps: ExactSteps) -> None:
         if refutes(self.exact_goal(goal), self.case.disjuncts[disjunct], steps):
@@ -157,7 +160,7 @@ class CaseProof:
 
     def unrefuted(self) -> Array:
         """For each goal, a box around the inputs that may still be unsafe."""
-        confined = (self._bounded | ~self.batch.open).all(axis=1) & self.batch.open.any(axis=1)
+        confined = (self._bounded | ~self.batch.open).all(axis=1) & self.batch.unfinished
         return np.where(confined[:, None], self._hull, self.relaxation.box)
 
     def branch(self, cuts: Array, variables: Array, points: Array, children: Array) -> Array:
@@ -169,7 +172,7 @@ class CaseProof:
         box, unrefuted = self.batch.limits[..., : self.network.inputs], self.unrefuted()
         box[0] = np.maximum(box[0], np.minimum(np.fmax(cuts[0], box[0]), unrefuted[0]))
         box[1] = np.minimum(box[1], np.maximum(np.fmin(cuts[1], box[1]), unrefuted[1]))
-        is_open = self.batch.open.any(axis=1)
+        is_open = self.batch.unfinished
         given_up = self.batch.labels[is_open & (variables < 0)]
         split = np.flatnonzero(is_open & (variables >= 0))
         split = split[np.argsort(children[split])]
@@ -185,3 +188,32 @@ class CaseProof:
         self.waiting += [halves] * bool(len(halves))
         self.batch = self.batch[:0]
         return given_up
+
+
+class PropertyProof:
+    """A proof of each case of a property, one at a time."""
+
+    def __init__(self, network: Network, claim: Property, run: Run) -> None:
+        claim.check_fits(network.inputs, network.outputs)
+        self.network, self.claim, self._run = network, claim, run
+        self._unproved = set(range(len(claim.cases)))
+        self._latest: dict[int, CaseProof] = {}
+
+    def begin(self, case: int, ramp: Ramp, label: int) -> CaseProof:
+        """Start on a case from its whole box. The case before counts only if it is finished."""
+        self._collect()
+        proof = CaseProof(self.network, self.claim.cases[case], ramp, label, self._run)
+        self._latest = {case: proof}
+        return proof
+
+    def _collect(self) -> None:
+        self._unproved -= {case for case, proof in self._latest.items() if proof.proved}
+
+    @property
+    def proved(self) -> bool:
+        self._collect()
+        return not self._unproved
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.PROVED if self.proved else Verdict.UNKNOWN

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models.network.evidence import RangeClaim
 from ...models.network.graph import Network
 from ...models.network.proof import RANGE_METHODS, Method
 from ...models.numbers import Array, float_above, float_below
-from ...models.property.unsafe_set import Box
+from ...models.property.unsafe_set import Box, Property
 from ...models.run import Run
 from ..verdict import Verdict, insist
 from .exact import ExactGoal
 from .goals import root_limits
-from .rule import Relaxation
-
-SPARE = 2.0**-32
-"""Times the magnitudes: room for a machine that rounds differently to confirm a range."""
+from .rule import SPARE, Relaxation
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ def output_ranges(
     for box in boxes:
         found = []
         if exact:
-            rational = ExactGoal.within(network, box, *box.outer, method, run).relaxation
+            rational = ExactGoal.within(network, box, method, run).relaxation
             found += [rational.interval(last)] if method.intervals else []
             found += [rational.linear(last, outputs)] if method.ramp else []
             found = [([*map(float_below, low)], [*map(float_above, high)]) for low, high in found]
@@ -58,10 +56,12 @@ def output_ranges(
 
 
 def check_ranges(
-    network: Network, boxes: Sequence[Box], method: Method, claimed: Ranges, exact: bool, run: Run
+    network: Network, claim: Property, claimed: RangeClaim, exact: bool, run: Run
 ) -> Verdict:
     insist(claimed.lower.shape == claimed.upper.shape == (network.outputs,), "a range is missing")
-    found = output_ranges(network, boxes, method, exact, False, run)
+    boxes, method = [case.box for case in claim.cases], RANGE_METHODS[claimed.method]
+    insist(boxes, "the input region is empty")
+    found = output_ranges(network, boxes, method, exact or claimed.exact, spare=False, run=run)
     holds = (claimed.lower <= found.lower) & (found.upper <= claimed.upper)
     insist(holds.all(), f"the range claimed for Y_{holds.argmin()} does not follow")
     return Verdict.ACCEPTED

@@ -25,7 +25,7 @@ def check_proof(
         with np.errstate(all="ignore"):
             for count in replay(network, case, tree, root, run):
                 done += count
-                run.progress(done / len(tree.children), "of the proof replayed")
+                run.progress(lambda done=done: done / len(tree.children), "of the proof replayed")
     return Verdict.ACCEPTED
 
 
@@ -109,17 +109,13 @@ def _replay(network: Network, case: Case, tree: ProofTree, root: int, run: Run) 
 def _replay_exactly(
     network: Network, case: Case, tree: ProofTree, root: int, run: Run
 ) -> Iterator[int]:
-    method, inputs = Method(intervals=True, ramp=tree.ramp), network.inputs
-    start = ExactGoal.within(network, case.box, *case.box.outer, method, run)
-    stack = [(root, start, frozenset(range(len(case.disjuncts))))]
+    whole = ExactGoal.within(network, case.box, Method(intervals=True, ramp=tree.ramp), run)
+    stack = [(root, whole, frozenset(range(len(case.disjuncts))))]
     while stack:
         node, goal, remaining = stack.pop()
         _, numbers, disjuncts = _refutations(tree, np.array([node]), case)
         for disjunct, steps in tree.exact.get(node, {}).items():
-            fresh = ExactGoal.within(
-                network, case.box, goal.lower[:inputs], goal.upper[:inputs], method, run
-            )
-            if refutes(fresh, case.disjuncts[disjunct], steps):
+            if refutes(whole.narrowed(goal.lower, goal.upper), case.disjuncts[disjunct], steps):
                 remaining -= {disjunct}
         forms: dict[int, Form] = {}
         for number, disjunct in zip(numbers.tolist(), disjuncts.tolist(), strict=True):

@@ -26,6 +26,9 @@ FLOOR = 2.0**-900
 UNDERFLOW = 2.0**-1000
 """Covers all the underflow in one coefficient. It is charged times the variable's magnitude."""
 
+SPARE = 2.0**-32
+"""Times a magnitude: what a proof leaves unused, so that other machines can confirm it too."""
+
 CHUNK = 1 << 14
 """Coefficients worked on at once, few enough to stay in cache."""
 

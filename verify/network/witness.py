@@ -6,7 +6,7 @@ from ...models.network.graph import Network
 from ...models.numbers import Array, exact_array
 from ...models.property.conditions import Row
 from ...models.property.unsafe_set import Property
-from ..verdict import Verdict
+from ..verdict import Rejected, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,3 +29,9 @@ def confirm(network: Network, claim: Property, point: Array) -> Violation | None
         if all(row.holds(values) for row in rows):
             return Violation(point, values["Y"], rows)
     return None
+
+
+def check_violation(network: Network, claim: Property, point: Array) -> Violation:
+    if violation := confirm(network, claim, point):
+        return violation
+    raise Rejected("its input is outside the region, or is not unsafe")

@@ -1,0 +1,78 @@
+"""The three kinds of certificate about a network. docs/certificates.md has their format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..certificate import Certificate
+from ..numbers import Array, parse_number
+from ..property.unsafe_set import Property
+from .graph import Network
+from .proof import RANGE_METHODS, ProofTree, decode_tree
+
+PROOF, COUNTEREXAMPLE, RANGES = KINDS = (
+    "network proof",
+    "network counterexample",
+    "network ranges",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class UnsafeInput:
+    point: Array
+
+
+@dataclass(frozen=True, eq=False)
+class RangeClaim:
+    """Bounds on the outputs, with the method that gives them, in rationals if `exact`."""
+
+    lower: Array
+    upper: Array
+    method: str
+    exact: bool
+
+
+Evidence = ProofTree | UnsafeInput | RangeClaim
+
+
+def hashes(network: Network, claim: Property) -> dict[str, str]:
+    return {"network": network.digest, "property": claim.digest}
+
+
+def certificate_of(
+    evidence: Evidence, network: Network, claim: Property, words: str
+) -> Certificate:
+    stated: dict[str, Any] = {"arithmetic": "real", "words": words}
+    arrays: Mapping[str, Array] = {}
+    if isinstance(evidence, ProofTree):
+        kind, (body, arrays) = PROOF, evidence.encode()
+    elif isinstance(evidence, UnsafeInput):
+        kind, body = COUNTEREXAMPLE, {"input": [str(value) for value in evidence.point]}
+    else:
+        kind, body = RANGES, {"method": evidence.method, "exact": evidence.exact}
+        stated |= {"lower": evidence.lower.tolist(), "upper": evidence.upper.tolist()}
+    return Certificate(kind, stated, hashes(network, claim), body, arrays)
+
+
+def evidence_in(certificate: Certificate) -> Evidence:
+    """Raises KeyError, OverflowError, TypeError or ValueError if the data has another form."""
+    stated, body = certificate.claim, certificate.body
+    if stated["arithmetic"] != "real":
+        raise ValueError("its arithmetic is not real")
+    if certificate.kind == PROOF:
+        return decode_tree(body, certificate.arrays)
+    if certificate.kind == COUNTEREXAMPLE:
+        return UnsafeInput(np.array([parse_number(value) for value in body["input"]], object))
+    if body["method"] not in RANGE_METHODS or not isinstance(body["exact"], bool):
+        raise ValueError("its method is not known")
+    return RangeClaim(
+        _floats(stated["lower"]), _floats(stated["upper"]), body["method"], body["exact"]
+    )
+
+
+def _floats(values: Any) -> Array:
+    if not all(type(value) in (int, float) and float(value) == value for value in values):
+        raise ValueError("a bound is not a float64")
+    return np.array(values, np.float64)

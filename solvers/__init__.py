@@ -1,0 +1,1 @@
+"""Untrusted search, which proposes certificates."""

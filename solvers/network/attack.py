@@ -1,0 +1,159 @@
+"""Looking for an unsafe input, among float32 points wherever the box has them."""
+
+import numpy as np
+
+from ...models.network.graph import Affine, Network, Neurons
+from ...models.numbers import Array, Rational, exact_array, nearest_float
+from ...models.property.unsafe_set import Case, Property, RowTable
+from ...models.run import Run
+from ...verify.network.witness import Violation, confirm
+
+KEPT = 64
+WORK_AT_ONCE = 1 << 21
+
+
+class Found(Exception):
+    """The checker has confirmed a counterexample, so the search is over."""
+
+    def __init__(self, violation: Violation) -> None:
+        self.violation = violation
+
+
+def _float32_inside(limit: Rational, is_open: bool, inward: float) -> float:
+    near = np.float32(nearest_float(limit))
+    outside = float(near) < limit if inward > 0 else float(near) > limit
+    if outside or (is_open and float(near) == limit):
+        near = np.nextafter(near, np.float32(inward))
+    return float(near)
+
+
+def row_scales(rows: RowTable) -> Array:
+    """Each row's largest coefficient: rows in different units compare only after division."""
+    largest = np.maximum(np.abs(rows.on_inputs).max(axis=1), np.abs(rows.on_outputs).max(axis=1))
+    return np.where(largest > 0, largest, 1)
+
+
+class Attack:
+    """Keeps the points of one case that come nearest to being unsafe, and improves them."""
+
+    def __init__(self, network: Network, claim: Property, case: Case, run: Run) -> None:
+        self.network, self.claim, self.case, self.run = network, claim, case, run
+        self.rows = RowTable(case, network.inputs, network.outputs)
+        self.scales = row_scales(self.rows)
+        self.random = np.random.default_rng(run.seed)
+        lower = np.array([_float32_inside(*limit, np.inf) for limit in case.box.lower])
+        upper = np.array([_float32_inside(*limit, -np.inf) for limit in case.box.upper])
+        self.has_float32 = lower <= upper
+        self.lower, self.upper = np.where(self.has_float32, [lower, upper], case.box.outer)
+        self.radius = self.upper / 2 - self.lower / 2
+        self.at_once = max(WORK_AT_ONCE // (8 * network.variables + self.rows.members.size), 1)
+        self.at_once = min(self.at_once, 512)
+        self.points, self.scores = np.zeros((0, network.inputs)), np.zeros(0)
+        self._tried: set[bytes] = set()
+
+    def _snap(self, points: Array) -> Array:
+        points = np.clip(points, self.lower, self.upper)
+        return np.where(self.has_float32, points.astype(np.float32), points)
+
+    def _slack(self, points: Array, outputs: Array) -> Array:
+        """By point, disjunct and row: how far the row is from being met."""
+        values = self.rows.values(points, outputs) / self.scales
+        values[:, 0] = -np.inf
+        return values[:, self.rows.members]
+
+    def score(self, points: Array) -> Array:
+        """At most zero where a point appears to be unsafe."""
+        scores = []
+        for part in np.split(points, range(self.at_once, len(points), self.at_once)):
+            self.run.check_time()
+            scores.append(self._slack(part, self.network.evaluate(part)).max(axis=2).min(axis=1))
+        return np.fmin(np.concatenate(scores), np.inf)
+
+    def consider(self, points: Array) -> Array:
+        """Score the points and keep the best. Raises Found if one is unsafe."""
+        points = self._snap(points)
+        scores = self.score(points)
+        pool = np.concatenate([self.scores, scores])
+        best = np.unique(pool, return_index=True)[1][:KEPT]
+        self.points, self.scores = np.concatenate([self.points, points])[best], pool[best]
+        self._report()
+        return scores
+
+    def sample(self, count: int) -> None:
+        """Draw from a widened box and clip, so that faces and corners are hit too."""
+        for start in range(0, count if self.case.disjuncts else 0, 8 * self.at_once):
+            shape = (min(count - start, 8 * self.at_once), self.network.inputs)
+            offsets = self.random.uniform(-1.4, 1.4, shape)
+            offsets[0] = 0
+            self.consider(self.lower + self.radius + self.radius * offsets)
+
+    def refine(self, rounds: int) -> None:
+        """Move each kept point by shrinking steps, then start afresh."""
+        self._descend(min(KEPT, self.at_once), rounds)
+        self._report()
+        self.points, self.scores = self.points[:1], self.scores[:1]
+
+    def _descend(self, count: int, rounds: int) -> None:
+        """Each round a point takes the best of some random steps and some down its gradient."""
+        points, scores = self.points[:count], self.scores[:count]
+        each = np.arange(len(points))
+        for size in np.geomspace(0.5, 0.002, rounds):
+            steps = self.random.uniform(-size, size, (8, *points.shape))
+            steps[:3] = (
+                -np.sign(self._gradient(points)) * size * np.array([2, 0.5, 0.1])[:, None, None]
+            )
+            trials = self._snap(points + self.radius * steps)
+            results = self.score(trials.reshape(-1, points.shape[1])).reshape(8, -1)
+            best = results.argmin(axis=0)
+            better = results[best, each] < scores
+            points[better], scores[better] = trials[best, each][better], results[best, each][better]
+        order = np.argsort(self.scores)
+        self.points, self.scores = self.points[order], self.scores[order]
+
+    def _gradient(self, points: Array) -> Array:
+        """Of the row that is furthest from being met, in the nearest disjunct."""
+        values = self.network.trace(points)
+        slack = self._slack(points, values[-1])
+        disjunct = slack.max(axis=2).argmin(axis=1)
+        row = self.rows.members[disjunct, slack[np.arange(len(points)), disjunct].argmax(axis=1)]
+        pending = {0: self.rows.on_inputs[row], len(values) - 1: self.rows.on_outputs[row]}
+        for index in range(len(values) - 1, 0, -1):
+            node, a = self.network.nodes[index], pending.pop(index)
+            if isinstance(node, Affine):
+                for source, operator in node.terms:
+                    pending[source] = pending.get(source, 0) + operator.transpose(a)
+            elif isinstance(node, Neurons):
+                passed = a * node.activation.derivative(values[node.source])
+                pending[node.source] = pending.get(node.source, 0) + passed
+        return np.nan_to_num(pending[0])
+
+    def _report(self) -> None:
+        if not self.scores[0] <= 0 or self.points[0].tobytes() in self._tried:
+            return
+        # Users replay a counterexample in float32, so it should be unsafe with room to spare.
+        point = self.points[:1]
+        drift = np.abs(
+            self.network.evaluate(point.astype(np.float32)) - self.network.evaluate(point)
+        )
+        if not self.scores[0] < -32 * drift.max():
+            self._descend(8, 24)
+        self._tried.add(self.points[0].tobytes())
+        self._confirm(self.points[0])
+
+    def _confirm(self, point: Array) -> None:
+        point, (lower, upper) = exact_array(point), self.case.box.exact
+        outside = ~self.has_float32 & ((point <= lower) | (point >= upper))
+        point[outside] = (lower[outside] + upper[outside]) / 2
+        if violation := confirm(self.network, self.claim, point):
+            raise Found(violation)
+
+    def offer(self, point: Array) -> None:
+        """Try an exact point: near it in float32 if that will do, else as it is."""
+        if violation := confirm(self.network, self.claim, point):
+            near = np.array([nearest_float(x) for x in point])
+            nudges = self.random.integers(-2, 3, (64, len(near))) * np.spacing(
+                near.astype(np.float32)
+            )
+            self.consider(np.vstack([near, near + nudges]))
+            self._confirm(self._snap(near))
+            raise Found(violation)

@@ -1,0 +1,121 @@
+"""Deciding a property: attack, then branch and bound, trying harder as the tree grows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.network.proof import ExactSteps, ProofTree
+from ...models.run import OutOfTime, Run
+from ...verify.network.exact import ExactGoal
+from ...verify.network.goals import PropertyProof
+from ...verify.network.witness import Violation
+from .attack import Attack, Found
+from .branching import Brancher
+from .log import ProofLog
+from .ties import contradiction, settle
+
+RAMP = (19 / 32, 23 / 32)
+MAX_WAITING_BYTES = 1 << 29
+MAX_LOG_ENTRIES = 25_000_000
+
+
+class OutOfMemory(Exception):
+    """The proof has outgrown the limits above."""
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    obstacle: str
+    share: float
+    """Of the region, by volume, that the checker has closed. Each box counts equally."""
+
+
+@np.errstate(all="ignore")
+def search(proof: PropertyProof, run: Run) -> ProofTree | Violation | Unfinished:
+    """Drive the checker's state towards a proof. A tree is the log of the steps that made one."""
+    state = _Search(proof, run)
+    try:
+        # A glance at the later boxes, so that a hard first one cannot hide an easy counterexample.
+        for case in proof.claim.cases[1:]:
+            Attack(proof.network, proof.claim, case, run).sample(256)
+        for number in range(len(proof.claim.cases)):
+            state.decide(number)
+    except Found as found:
+        return found.violation
+    except OutOfTime:
+        return Unfinished("timeout", state.share())
+    except OutOfMemory:
+        return Unfinished("the proof outgrew the memory limit", state.share())
+    if proof.proved:
+        return state.log.tree()
+    return Unfinished("some margins are too thin to settle", state.share())
+
+
+class _Search:
+    def __init__(self, proof: PropertyProof, run: Run) -> None:
+        self.proof, self.run, self.log = proof, run, ProofLog(RAMP)
+        self._brancher: Brancher | None = None
+        self._boxes_proved = 0.0
+
+    def share(self) -> float:
+        current = 1 - self._brancher.unproved() if self._brancher else 0
+        return max(self._boxes_proved + current, 0) / len(self.proof.claim.cases)
+
+    def decide(self, number: int) -> None:
+        network, case = self.proof.network, self.proof.claim.cases[number]
+        attack = Attack(network, self.proof.claim, case, self.run)
+        attack.sample(512)
+        settled: dict[int, ExactSteps] = {}
+        for disjunct, rows in enumerate(case.disjuncts):
+            self.run.check_time()
+            if leaf := contradiction(rows, case.box, self.run):
+                settled[disjunct] = [leaf]
+        brancher, next_effort = self._begin(number, attack, settled), 64
+        while brancher.proof.waiting:
+            brancher.step()
+            if brancher.visited >= next_effort and brancher.proof.waiting:
+                next_effort *= 4
+                _attack_harder(attack, brancher.visited)
+                if _settle_whole_box(brancher, settled):
+                    self.log.drop_last_tree()
+                    brancher = self._begin(number, attack, settled)
+            waiting = sum(
+                goals.limits.nbytes + goals.open.nbytes for goals in brancher.proof.waiting
+            )
+            if waiting > MAX_WAITING_BYTES or self.log.entries > MAX_LOG_ENTRIES:
+                raise OutOfMemory
+            self.run.progress(self.share, "of the region proved")
+        self._boxes_proved += 1 - brancher.unproved()
+        self._brancher = None
+
+    def _begin(self, number: int, attack: Attack, settled: dict[int, ExactSteps]) -> Brancher:
+        case_proof = self.proof.begin(number, RAMP, self.log.new_tree())
+        self._brancher = Brancher(case_proof, attack, self.log, settled)
+        return self._brancher
+
+
+def _attack_harder(attack: Attack, visited: int) -> None:
+    """Effort in proportion to the search so far."""
+    for _ in range(max(visited // 4096, 1)):
+        attack.sample(min(4 * visited, 4096))
+        attack.refine(min(visited // 32, 24))
+
+
+def _settle_whole_box(brancher: Brancher, settled: dict[int, ExactSteps]) -> bool:
+    """Add exact proofs of whole disjuncts to `settled`, and say whether there were any.
+
+    Where the margin is zero along a slanted kink, no number of boxes is enough. The budget makes
+    this cost about as much as the search in floats has so far, or less.
+    """
+    proof, before = brancher.proof, len(settled)
+    budget = brancher.visited // (32 + 2 * proof.network.weights) + brancher.met_tie
+    if not budget:
+        return False
+    whole = ExactGoal.within(proof.network, proof.case.box, proof.method, proof.run)
+    still_open = np.concatenate([goals.open for goals in proof.waiting]).sum(axis=0)
+    for disjunct in np.argsort(-still_open)[: np.count_nonzero(still_open)].tolist():
+        steps = settle(whole, proof.case.disjuncts[disjunct], budget, brancher.attack.offer)
+        if steps is None:
+            break
+        settled[disjunct] = steps
+    return len(settled) > before
