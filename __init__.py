@@ -1,0 +1,43 @@
+"""Certify neural networks, with proofs that anyone can check."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .jobs.bounds import bounds as bounds
+    from .jobs.certify import certify as certify
+    from .jobs.demo import demo as demo
+    from .jobs.inputs import load_network as load_network
+    from .jobs.inputs import load_property as load_property
+    from .jobs.recheck import recheck as recheck
+    from .jobs.result import VacuityWarning as VacuityWarning
+    from .models.errors import InputError as InputError
+    from .models.property.conditions import X as X
+    from .models.property.conditions import Y as Y
+    from .models.property.requirement import require as require
+
+_HOMES = {
+    "InputError": ".models.errors",
+    "VacuityWarning": ".jobs.result",
+    "X": ".models.property.conditions",
+    "Y": ".models.property.conditions",
+    "bounds": ".jobs.bounds",
+    "certify": ".jobs.certify",
+    "demo": ".jobs.demo",
+    "load_network": ".jobs.inputs",
+    "load_property": ".jobs.inputs",
+    "recheck": ".jobs.recheck",
+    "require": ".models.property.requirement",
+}
+__all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
+
+
+def __getattr__(name: str) -> Any:
+    """Exports load on first use, so that a command pays only for the libraries it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,0 +1,5 @@
+"""python -m soundly."""
+
+from .cli.main import main
+
+main()

@@ -1,0 +1,76 @@
+"""Ranges of a network's outputs over a property's input boxes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ..models.errors import InputError, excerpt
+from ..models.network.evidence import RangeClaim, certificate_of
+from ..models.network.proof import RANGE_METHODS
+from ..models.numbers import Array, json_float, printable_below
+from ..models.run import Run
+from ..report.network import REAL_ARITHMETIC, range_words, vacuity_warnings
+from ..verify.network.ranges import Zonotope, output_ranges, output_zonotope
+from ..verify.verdict import Verdict
+from .inputs import NetworkSource, PropertySource, load_problem
+from .result import Result, warn_caller
+
+EXACT_WEIGHTS = 1000
+"""Up to this size rationals cost no time, and a textbook's [0, 2] comes out as [0, 2]."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Bounds(Result):
+    method: str
+    lower: Array
+    upper: Array
+    _find_zonotopes: Callable[[], tuple[Zonotope, ...]]
+
+    @cached_property
+    def zonotopes(self) -> tuple[Zonotope, ...]:
+        """One for each input box."""
+        if self.method != "zonotope" or not self:
+            raise InputError('only finite bounds by method="zonotope" have a zonotope')
+        return self._find_zonotopes()
+
+    @property
+    def zonotope(self) -> Zonotope:
+        if len(self.zonotopes) != 1:
+            raise InputError("the property has several input boxes: use .zonotopes")
+        return self.zonotopes[0]
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "method": self.method,
+            "lower": [json_float(printable_below(value)) for value in self.lower.tolist()],
+            "upper": [json_float(0.0 - printable_below(-value)) for value in self.upper.tolist()],
+        }
+
+
+def bounds(network: NetworkSource, property: PropertySource, *, method: str = "linear") -> Bounds:
+    """Bound each output by "interval", "zonotope" or "linear". Only the input boxes are used."""
+    if method not in RANGE_METHODS:
+        raise InputError(f"the method {excerpt(method)} is not one of {', '.join(RANGE_METHODS)}")
+    model, claim = load_problem(network, property)
+    if not (boxes := [case.box for case in claim.cases]):
+        raise InputError("the input region is empty, so the outputs have no range")
+    exact = model.weights * len(boxes) <= EXACT_WEIGHTS
+    ranges = output_ranges(model, boxes, RANGE_METHODS[method], exact, spare=True, run=Run())
+    lower, upper, finite = ranges.lower, ranges.upper, ranges.verdict == Verdict.PROVED
+    lower.flags.writeable = upper.flags.writeable = False
+    words, evidence = range_words(claim, lower, upper), RangeClaim(lower, upper, method, exact)
+    result = Bounds(
+        verdict=ranges.verdict,
+        reason=f"output ranges by the {method} method" if finite else "a bound overflows float64",
+        claim=words,
+        assumptions=(REAL_ARITHMETIC,),
+        warnings=vacuity_warnings(claim, None),
+        certificate=certificate_of(evidence, model, claim, words) if finite else None,
+        method=method,
+        lower=lower,
+        upper=upper,
+        _find_zonotopes=lambda: tuple(output_zonotope(model, box, Run()) for box in boxes),
+    )
+    warn_caller(result)
+    return result

@@ -1,0 +1,137 @@
+"""Checking a saved certificate against the user's own files. No solver is loaded."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..models.certificate import Certificate, read_certificate
+from ..models.errors import InputError, excerpt
+from ..models.files import FilePath
+from ..models.network.evidence import KINDS, Evidence, UnsafeInput, evidence_in, hashes
+from ..models.network.graph import Network
+from ..models.network.proof import ProofTree
+from ..models.property.unsafe_set import Property
+from ..models.property.words import property_words
+from ..models.run import Run
+from ..report.network import (
+    REAL_ARITHMETIC,
+    proof_words,
+    range_words,
+    vacuity_warnings,
+    violation_words,
+)
+from ..report.progress import progress_bar
+from ..verify.network.ranges import check_ranges
+from ..verify.network.replay import check_proof
+from ..verify.network.vacuity import vacuity
+from ..verify.network.witness import check_violation
+from ..verify.verdict import Rejected, Verdict, insist
+from .inputs import NetworkSource, load_problem
+from .result import Result, warn_caller
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Recheck(Result):
+    shows: Verdict | None = None
+    """What an accepted certificate shows: "proved", or "violated" for a counterexample."""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"shows": self.shows and str(self.shows)}
+
+
+def recheck(
+    certificate: FilePath | Certificate | Result,
+    *inputs: Any,
+    exact: bool = False,
+    progress: bool = True,
+) -> Recheck:
+    """Check a certificate against a network and a property, in rationals if `exact`."""
+    certificate = _load(certificate)
+    if certificate.kind not in KINDS:
+        raise InputError(f"this release knows no certificate of kind {excerpt(certificate.kind)}")
+    if len(inputs) != 2:
+        raise InputError(f"a {certificate.kind} needs two inputs: the network, then the property")
+    network, claim = load_problem(*inputs)
+    try:
+        for name, digest in hashes(network, claim).items():
+            insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
+        reading = _compare_reading(inputs[0], network, claim) if exact else ""
+        with progress_bar(progress) as show:
+            result = _check(_decode(certificate), network, claim, exact, Run(progress=show))
+    except Rejected as fault:
+        nothing = (
+            "Nothing is shown, neither that the certificate's claim is true nor that it is false."
+        )
+        return Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
+    evidence = f"{result.evidence}\n{reading}".strip()
+    result = replace(
+        result, evidence=evidence, assumptions=(REAL_ARITHMETIC,), certificate=certificate
+    )
+    warn_caller(result)
+    return result
+
+
+def _load(source: FilePath | Certificate | Result) -> Certificate:
+    found = source.certificate if isinstance(source, Result) else source
+    if isinstance(found, str | os.PathLike):
+        return read_certificate(found)
+    if not isinstance(found, Certificate):
+        raise InputError("expected a certificate's path, or a result that has a certificate")
+    return found
+
+
+def _decode(certificate: Certificate) -> Evidence:
+    try:
+        return evidence_in(certificate)
+    except KeyError as error:
+        raise Rejected(f"it lacks the part {error}") from None
+    except (OverflowError, TypeError, ValueError) as error:
+        raise Rejected(f"it is malformed: {excerpt(error, 100)}") from None
+
+
+def _check(evidence: Evidence, network: Network, claim: Property, exact: bool, run: Run) -> Recheck:
+    """The words come from the user's files and the checked numbers, never from the certificate."""
+    arithmetic = "exact arithmetic" if exact else "float64, with every rounding error bounded"
+    if isinstance(evidence, ProofTree):
+        verdict = check_proof(network, claim, evidence, exact, run)
+        vacuous = vacuity(claim, evidence)
+        return Recheck(
+            verdict=verdict,
+            shows=Verdict.PROVED,
+            reason="the certificate proves the property" + (" vacuously" if vacuous else ""),
+            claim=property_words(claim),
+            evidence=f"{proof_words(evidence)}, replayed in {arithmetic}.",
+            warnings=vacuity_warnings(claim, vacuous),
+        )
+    if isinstance(evidence, UnsafeInput):
+        violation = check_violation(network, claim, evidence.point)
+        return Recheck(
+            verdict=Verdict.ACCEPTED,
+            shows=violation.verdict,
+            reason="the certificate shows that the property is VIOLATED",
+            claim=f"This is false: {property_words(claim)}",
+            evidence=violation_words(violation.input, violation.output, violation.rows)
+            + "\nConfirmed in exact arithmetic.",
+        )
+    return Recheck(
+        verdict=check_ranges(network, claim, evidence, exact, run),
+        shows=Verdict.PROVED,
+        reason="the certificate proves these output ranges",
+        claim=range_words(claim, evidence.lower, evidence.upper),
+        evidence=f"Derived again by the {evidence.method} method, in "
+        f"{'exact arithmetic' if evidence.exact else arithmetic}.",
+    )
+
+
+def _compare_reading(source: NetworkSource, network: Network, claim: Property) -> str:
+    if isinstance(source, Network | list | tuple):
+        return "The network was not given as ONNX, so there was no reading to compare."
+    from ..models.network.onnx_file import ModelProto, load_model
+    from ..models.network.onnx_reference import reading_agrees
+
+    model = source if isinstance(source, ModelProto) else load_model(source)  # pyright: ignore
+    agrees = reading_agrees(model, network, [case.box for case in claim.cases])
+    insist(agrees.all(), "the network as we read it differs from ONNX's reference evaluator")
+    return (
+        f"The network as we read it agrees with ONNX's reference evaluator at {len(agrees)} points."
+    )

@@ -1,0 +1,71 @@
+"""What every public function returns."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from ..models.certificate import Certificate
+from ..models.errors import InputError
+from ..models.files import FilePath
+from ..report.summary import Summary
+from ..verify.verdict import Verdict
+
+
+class VacuityWarning(UserWarning):
+    """A claim holds, in whole or in part, only because there is nothing for it to be about."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """True in an `if` only when the verdict is "proved" or "accepted"."""
+
+    verdict: Verdict
+    reason: str
+    """A few words to follow the verdict."""
+    claim: str
+    assumptions: tuple[str, ...] = ()
+    evidence: str = ""
+    undecided: str = ""
+    warnings: tuple[str, ...] = ()
+    certificate: Certificate | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict in (Verdict.PROVED, Verdict.ACCEPTED)
+
+    def save(self, path: FilePath) -> None:
+        """Write the certificate."""
+        if self.certificate is None:
+            raise InputError(f"{path}: not written: the verdict {self.verdict} has no certificate")
+        self.certificate.save(path)
+
+    def to_json(self) -> dict[str, Any]:
+        """What --json prints."""
+        return {
+            "verdict": str(self.verdict),
+            "reason": self.reason,
+            "claim": self.claim,
+            "assumptions": list(self.assumptions),
+            "evidence": self.evidence,
+            "undecided": self.undecided,
+            "warnings": list(self.warnings),
+        }
+
+    def _findings(self) -> dict[str, str]:
+        return {"Claim": self.claim}
+
+    def _summary(self) -> Summary:
+        rows = self._findings() | {"Evidence": self.evidence, "Undecided": self.undecided}
+        rows["Assumes"] = "\n".join(self.assumptions)
+        return Summary(f"{self.verdict}: {self.reason}", rows)
+
+    def __repr__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+
+def warn_caller(result: Result) -> None:
+    """Raise the result's warnings at the line that called the public function."""
+    for warning in result.warnings:
+        warnings.warn(warning, VacuityWarning, stacklevel=3)
