@@ -1,0 +1,97 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from builders import CONTROLLER, FAILS, HOLDS, run_onnx, vnnlib_text
+from soundly.cli.main import run
+from soundly.jobs import certify
+
+
+@pytest.fixture
+def soundly(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: (run(list(map(str, arguments))), *capsys.readouterr())
+
+
+def test_certify_then_recheck(soundly):
+    status, out, err = soundly("certify", CONTROLLER, HOLDS, "-o", "proof.cert")
+    assert (status, err) == (0, "") and out.startswith("proved") and "Y_0 < Y_2" in out
+    status, out, _ = soundly("recheck", "proof.cert", CONTROLLER, HOLDS, "--exact", "--json")
+    assert (status, json.loads(out)["verdict"]) == (0, "accepted")
+    status, out, _ = soundly("recheck", "proof.cert", CONTROLLER, FAILS, "--json")
+    assert (status, json.loads(out)["verdict"]) == (1, "rejected")
+
+
+def test_a_counterexample_replays_in_onnxruntime(soundly, tmp_path):
+    status, out, _ = soundly("certify", CONTROLLER, FAILS, "--json")
+    found = json.loads(out)["counterexample"]
+    scores = run_onnx(CONTROLLER, found["input"])
+    assert status == 1 and scores.argmax() != 2
+    assert found["output"] == pytest.approx(scores, abs=1e-4)
+    assert np.float32(found["input"]).tolist() == found["input"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_bounds(soundly):
+    status, out, _ = soundly("bounds", CONTROLLER, HOLDS, "--method", "Interval", "--json")
+    found, scores = json.loads(out), run_onnx(CONTROLLER, [10, 20, 10])
+    assert status == 0 and (found["lower"] < scores).all() and (scores < found["upper"]).all()
+
+
+def test_a_timeout_leaves_an_older_certificate_alone(soundly, tmp_path):
+    (tmp_path / "old").write_text("kept")
+    status, out, err = soundly("certify", CONTROLLER, HOLDS, "--timeout", "1e-9", "-o", "old")
+    assert status == 3 and out.startswith("unknown: timeout") and "not written" in err
+    assert (tmp_path / "old").read_text() == "kept"
+
+
+def test_a_vacuous_proof_warns_on_standard_error(soundly, tmp_path):
+    (tmp_path / "p").write_text(vnnlib_text([(2, 1)] * 3, outputs=3))
+    status, out, err = soundly("certify", CONTROLLER, "p", "--json")
+    assert (status, json.loads(out)["verdict"]) == (0, "proved")
+    assert err.startswith("warning: the property holds vacuously")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["certify", "missing.onnx", HOLDS], "missing.onnx: cannot be read"),
+        (["certify", HOLDS, CONTROLLER], "is not an ONNX model"),
+        (["certify", CONTROLLER, CONTROLLER], "line 1"),
+        (["certify", CONTROLLER, "small"], "small: X_1 is missing"),
+        (["certify", CONTROLLER, "copy", "-o", "./copy"], "is one of the inputs"),
+        (["certify", CONTROLLER, HOLDS, "-o", "no/such"], "folder does not exist"),
+        (["certify", CONTROLLER, HOLDS, "--timeout", "-1"], "timeout"),
+        (["recheck", CONTROLLER, CONTROLLER, HOLDS], "is not a certificate"),
+    ],
+)
+def test_bad_input_gets_one_line(soundly, tmp_path, arguments, message):
+    (tmp_path / "small").write_text(vnnlib_text([(0, 1)]))
+    shutil.copy(HOLDS, tmp_path / "copy")
+    status, out, err = soundly(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1) and message in err
+
+
+def test_bad_usage(soundly):
+    assert soundly("certify", "--no-check")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [(KeyboardInterrupt, 130), (MemoryError, 3), (KeyError, 3)]
+)
+def test_a_failure_never_reads_as_a_verdict(soundly, monkeypatch, fault, status):
+    def fail(*arguments):
+        raise fault
+
+    monkeypatch.setattr(certify, "search", fail)
+    assert soundly("certify", CONTROLLER, HOLDS)[:2] == (status, "")
+
+
+def test_help_loads_nothing_heavy(tmp_path):
+    script = (
+        "import sys, soundly.cli.main as m; m.run(['--help']); sys.exit('numpy' in sys.modules)"
+    )
+    assert b"certify" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
