@@ -30,9 +30,12 @@ class Bounds(Result):
     @cached_property
     def zonotopes(self) -> tuple[Zonotope, ...]:
         """One for each input box."""
-        if self.method != "zonotope" or not self:
-            raise InputError('only finite bounds by method="zonotope" have a zonotope')
-        return self._find_zonotopes()
+        if self.method != "zonotope":
+            raise InputError('only bounds by method="zonotope" have a zonotope')
+        found = self._find_zonotopes()
+        if not all(zonotope.is_finite for zonotope in found):
+            raise InputError("the zonotope overflows float64")
+        return found
 
     @property
     def zonotope(self) -> Zonotope:

@@ -9,7 +9,7 @@ from ..models.network.graph import Network
 from ..models.network.proof import ProofTree
 from ..models.numbers import fraction, is_float32, json_exact, json_float, nearest_float
 from ..models.property.unsafe_set import Property
-from ..models.property.words import property_words
+from ..models.property.words import denial_words, property_words
 from ..models.run import Run, deadline_after
 from ..report.network import REAL_ARITHMETIC, proof_words, vacuity_warnings, violation_words
 from ..report.progress import percentage, progress_bar
@@ -17,6 +17,7 @@ from ..solvers.network.search import Unfinished, search
 from ..verify.network.goals import PropertyProof
 from ..verify.network.vacuity import vacuity
 from ..verify.network.witness import Violation
+from ..verify.verdict import Verdict
 from .inputs import NetworkSource, PropertySource, load_problem
 from .result import Result, warn_caller
 
@@ -69,12 +70,14 @@ def certify(
         model, claim = load_problem(network, property)
         proof = PropertyProof(model, claim, run)
         outcome = search(proof, run)
-    if isinstance(outcome, Violation):
-        result = _violated(model, claim, outcome)
+    if proof.violation:
+        result = _violated(model, claim, proof.violation)
+    elif proof.proved and isinstance(outcome, ProofTree):
+        result = _proved(proof, outcome)
     elif isinstance(outcome, Unfinished):
         result = _unfinished(proof, outcome)
     else:
-        result = _proved(proof, outcome)
+        raise RuntimeError("the search reports a result that the checker has not seen")
     warn_caller(result)
     return result
 
@@ -104,14 +107,14 @@ def _violated(network: Network, claim: Property, violation: Violation) -> Certif
         assumptions=(REAL_ARITHMETIC,),
         evidence=violation_words(point, outputs, violation.rows)
         + f"\nConfirmed in exact arithmetic.{note}",
-        certificate=certificate_of(UnsafeInput(point), network, claim, f"This is false: {words}"),
+        certificate=certificate_of(UnsafeInput(point), network, claim, denial_words(claim)),
         counterexample=found,
     )
 
 
 def _unfinished(proof: PropertyProof, outcome: Unfinished) -> Certification:
     return Certification(
-        verdict=proof.verdict,
+        verdict=Verdict.UNKNOWN,
         reason=outcome.obstacle,
         claim=property_words(proof.claim),
         assumptions=(REAL_ARITHMETIC,),

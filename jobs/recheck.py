@@ -11,7 +11,7 @@ from ..models.network.evidence import KINDS, Evidence, UnsafeInput, evidence_in,
 from ..models.network.graph import Network
 from ..models.network.proof import ProofTree
 from ..models.property.unsafe_set import Property
-from ..models.property.words import property_words
+from ..models.property.words import denial_words, property_words
 from ..models.run import Run
 from ..report.network import (
     REAL_ARITHMETIC,
@@ -109,7 +109,7 @@ def _check(evidence: Evidence, network: Network, claim: Property, exact: bool, r
             verdict=Verdict.ACCEPTED,
             shows=violation.verdict,
             reason="the certificate shows that the property is VIOLATED",
-            claim=f"This is false: {property_words(claim)}",
+            claim=denial_words(claim),
             evidence=violation_words(violation.input, violation.output, violation.rows)
             + "\nConfirmed in exact arithmetic.",
         )
@@ -131,6 +131,10 @@ def _compare_reading(source: NetworkSource, network: Network, claim: Property) -
 
     model = source if isinstance(source, ModelProto) else load_model(source)  # pyright: ignore
     agrees = reading_agrees(model, network, [case.box for case in claim.cases])
+    if not len(agrees):
+        return (
+            "Our reading could not be compared with ONNX's reference evaluator: float64 overflows."
+        )
     insist(agrees.all(), "the network as we read it differs from ONNX's reference evaluator")
     return (
         f"The network as we read it agrees with ONNX's reference evaluator at {len(agrees)} points."

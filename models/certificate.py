@@ -18,6 +18,7 @@ FORMAT = "soundly certificate"
 VERSION = 1
 MAX_BYTES = 1 << 30
 MAX_HEADER_BYTES = 1 << 27
+MAX_ENTRIES = 1 << 27
 _HEADER = "certificate.json"
 
 
@@ -56,15 +57,21 @@ def read_certificate(path: FilePath) -> Certificate:
         except InputError:
             raise
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-            raise InputError(f"is not a certificate, or is damaged ({error})") from None
+            raise InputError(
+                f"is not a certificate, or is damaged ({excerpt(error, 80)[1:-1]})"
+            ) from None
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"is not a well-formed certificate ({error})") from None
+            raise InputError(
+                f"is not a well-formed certificate ({excerpt(error, 80)[1:-1]})"
+            ) from None
 
 
 def _unpack(archive: zipfile.ZipFile) -> Certificate:
     members = archive.infolist()
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise ValueError("a member is neither stored nor deflated")
+    if len(set(archive.namelist())) != len(members):
+        raise ValueError("two members have one name")
     unpacked = sum(member.file_size for member in members)
     if unpacked > MAX_BYTES or archive.getinfo(_HEADER).file_size > MAX_HEADER_BYTES:
         raise InputError("unpacks to more than the limit of 1 GiB, or 128 MiB of JSON")
@@ -83,6 +90,8 @@ def _unpack(archive: zipfile.ZipFile) -> Certificate:
     claim, hashes, body = [dict(header[name]) for name in ("claim", "hashes", "body")]
     names = [name for name in archive.namelist() if name.endswith(".npy")]
     arrays = {name.removesuffix(".npy"): _array(contents(name)) for name in names}
+    if sum(map(len, arrays.values())) > MAX_ENTRIES:
+        raise InputError(f"holds more than the limit of {MAX_ENTRIES:,} numbers")
     return Certificate(str(header["kind"]), claim, hashes, body, arrays)
 
 

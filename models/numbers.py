@@ -138,11 +138,10 @@ def format_rounded(value: Any, rounding: str = decimal.ROUND_HALF_EVEN, digits: 
     return f"{rounded:f}" if -5 <= rounded.adjusted() < 16 else f"{rounded:e}"
 
 
-def format_exact(value: Any) -> str:
-    """A short decimal if one is exact, else a float's shortest name, else all the digits."""
-    exact = rational(value)
-    digits = format_rounded(exact, digits=100)
-    is_decimal = Fraction(decimal.Decimal(digits)) == fraction(exact)
-    if (near := nearest_float(exact)) == exact and not (is_decimal and len(digits) < 18):
-        return repr(near)
-    return digits if is_decimal else str(exact)
+def format_exact(value: Rational) -> str:
+    """A decimal or a fraction. A float with many digits is named instead, as in float(0.1)."""
+    digits = format_rounded(value, digits=100)
+    is_decimal = Fraction(decimal.Decimal(digits)) == fraction(value)
+    if (near := nearest_float(value)) == value and not (is_decimal and len(digits) < 18):
+        return f"float32({np.float32(near)!s})" if is_float32(value) else f"float({near!r})"
+    return digits if is_decimal else str(value)

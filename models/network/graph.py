@@ -4,15 +4,18 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..numbers import Array
+from ..numbers import Array, each
 from .activations import Activation
 from .operators import Identity, Operator, like
 
 MAX_TENSOR_SIZE = 1 << 22
+MAX_ENTRIES = 1 << 24
+MAX_WEIGHTS = 1 << 28
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,14 +154,22 @@ class GraphBuilder:
 
     def __init__(self, inputs: int) -> None:
         self.nodes: list[Node] = []
+        self._entries = self._weights = 0
         self.add(Input(inputs))
 
     def add(self, node: Node) -> int:
         check_size(node.size)
+        self._entries += node.size
+        if self._entries > MAX_ENTRIES or self._weights > MAX_WEIGHTS:
+            raise InputError(
+                f"the network is past the limit of {MAX_ENTRIES:,} computed values "
+                f"or {MAX_WEIGHTS:,} weights"
+            )
         self.nodes.append(node)
         return len(self.nodes) - 1
 
     def linear(self, source: int, operator: Operator, size: int) -> int:
+        self._weights += operator.encoding()[1].size
         return self.add(Affine(size, ((source, operator),)))
 
     def shift(self, source: int, bias: Array) -> int:
@@ -196,13 +207,21 @@ def check_size(size: int) -> None:
         raise InputError(f"a tensor has {size:,} entries; 1 to {MAX_TENSOR_SIZE:,} are supported")
 
 
+def _plain(value: Any) -> Any:
+    """NumPy would round its own integer to compare it with a float."""
+    return int(value) if isinstance(value, np.integer) else value
+
+
 def finite_weights(values: Array) -> Array:
     """`values` as float64, which must hold each of them exactly."""
     with np.errstate(invalid="ignore"):
         weights = np.asarray(values, np.float64, order="C")
     for faulty, fault in (
         (~np.isfinite(weights), "is not a finite number"),
-        (values.dtype.kind in "iuO" and weights.astype(object) != values, "is not a float64"),
+        (
+            values.dtype.kind in "iuO" and weights.astype(object) != each(_plain, values),
+            "is not a float64",
+        ),
         (values.dtype.itemsize > 8 and weights != values, "is not a float64"),
     ):
         if np.any(faulty):

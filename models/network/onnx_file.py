@@ -16,6 +16,7 @@ from .graph import GraphBuilder, Network, finite_weights
 from .onnx_nodes import RULES, Shape, Tensor, Value, output_node
 
 MAX_BYTES = 1 << 30
+MAX_AXES = 32
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _ATTRIBUTE_TYPES = {
@@ -63,6 +64,8 @@ def network_from_onnx(model: ModelProto) -> Network:
                 if name not in stored:
                     raise InputError("is not defined before its use")
                 values[name] = _constant(stored[name])
+        if len(values[name].shape) > MAX_AXES:
+            raise InputError(f"tensor {excerpt(name, 80)} has more than {MAX_AXES} axes")
         return values[name]
 
     for label, node in nodes:

@@ -121,8 +121,8 @@ class Term:
             term, factor = factor, term
         if factor.coefficients:
             raise InputError("a product of two variables is not linear")
-        scaled = {v: _bounded(c * factor.constant) for v, c in term.coefficients.items()}
-        return Term(scaled if factor.constant else {}, _bounded(term.constant * factor.constant))
+        scaled = {v: bounded(c * factor.constant) for v, c in term.coefficients.items()}
+        return Term(scaled if factor.constant else {}, bounded(term.constant * factor.constant))
 
     __rmul__ = __mul__
 
@@ -163,14 +163,14 @@ def total(terms: Iterable[Term]) -> Term:
     coefficients: dict[Variable, Rational] = {}
     constant = _ZERO
     for term in terms:
-        constant = _bounded(constant + term.constant)
+        constant = bounded(constant + term.constant)
         for variable, coefficient in term.coefficients.items():
             before = coefficients.get(variable)
-            coefficients[variable] = _bounded(before + coefficient) if before else coefficient
+            coefficients[variable] = bounded(before + coefficient) if before else coefficient
     return Term({v: c for v, c in coefficients.items() if c}, constant)
 
 
-def _bounded(value: Rational) -> Rational:
+def bounded(value: Rational) -> Rational:
     if value.numerator.bit_length() + value.denominator.bit_length() > 3 * MAX_DIGITS:
         raise InputError("a number here has too many digits")
     return value

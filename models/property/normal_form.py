@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..numbers import Rational
-from .conditions import Condition, Junction, Row, all_of
+from .conditions import Condition, Junction, Row, all_of, bounded
 from .unsafe_set import Box, Case, Limit, Property
 
 MAX_DISJUNCTS = 100_000
@@ -145,5 +145,6 @@ def _derive(limits: dict[Side, Limit], row: Row) -> int:
     known, before = sum(least.values(), row.constant), len(limits)
     for (_, index), c in row.terms:
         if len(least) - (index in least) == len(row.terms) - 1:
-            limits.setdefault((index, _sign(c)), ((least.get(index, 0) - known) / abs(c), False))
+            limit = bounded((least.get(index, 0) - known) / abs(c))
+            limits.setdefault((index, _sign(c)), (limit, False))
     return len(limits) - before

@@ -19,7 +19,7 @@ from .unsafe_set import Property
 MAX_BYTES = 1 << 26
 MAX_NESTING = 4_000
 
-_TOKEN = re.compile(r';[^\r\n]*|[()]|"[^"]*"|[^\s();]+')
+_TOKEN = re.compile(r';[^\r\n]*|[()]|"[^"]*"|\|[^|]*\||[^\s();"|]+|["|]')
 _VARIABLE = re.compile(r"([xy])_(0|[1-9][0-9]{0,8})")
 _COMPARISONS = {
     "<=": operator.le,
@@ -28,7 +28,7 @@ _COMPARISONS = {
     ">": operator.gt,
     "=": operator.eq,
 }
-_IGNORED_COMMANDS = ("set-logic", "set-info", "set-option", "check-sat", "get-model", "exit")
+_IGNORED_COMMANDS = ("set-logic", "set-info", "set-option", "get-model")
 
 
 def read_vnnlib(path: FilePath) -> Property:
@@ -49,6 +49,8 @@ def parse_vnnlib(text: str) -> Property:
                     raise InputError(f"brackets are nested more than {MAX_NESTING:,} deep")
             elif token[0] == ";":
                 continue
+            elif token in ('"', "|"):
+                raise InputError(f"this {token} is never closed")
             elif not stack:
                 raise InputError(f"expected '(' to start a command, not {excerpt(token)}")
             elif token != ")":
@@ -78,6 +80,7 @@ class _Script:
         self.variables: dict[str, Term] = {}
         self.declared: set[Variable] = set()
         self.assertions: list[Condition] = []
+        self.ending = ""
 
     def count(self, kind: str) -> int:
         count = sum(variable[0] == kind for variable in self.declared)
@@ -89,6 +92,10 @@ class _Script:
 
     def command(self, items: list[Any]) -> None:
         match items:
+            case ["check-sat" | "exit" as ending]:
+                self.ending = self.ending or ending
+            case ["assert", *_] if self.ending:
+                raise InputError(f"an assertion after ({self.ending}) is no part of the query")
             case ["assert", condition]:
                 self.assertions.append(self._condition(condition))
             case ["assert", *_]:
@@ -113,6 +120,8 @@ class _Script:
         if sort != "real":
             raise InputError(f"{name.upper()} must be Real, not {excerpt(sort)}")
         kind, index = match[1].upper(), int(match[2])
+        if (kind, index) in self.declared:
+            raise InputError(f"{name.upper()} is declared twice")
         self.declared.add((kind, index))
         self.variables[name] = Variables(kind)[index]
 

@@ -67,3 +67,8 @@ def _case_words(case: Case) -> str:
 
 def property_words(claim: Property) -> str:
     return listing(claim.cases, _case_words, "\n", most=4) or "No input is unsafe."
+
+
+def denial_words(claim: Property) -> str:
+    opening = "This is false: " if len(claim.cases) == 1 else "At least one of these is false:\n"
+    return opening + property_words(claim)

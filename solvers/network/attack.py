@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...models.network.graph import Affine, Network, Neurons
+from ...models.network.graph import Affine, Neurons
 from ...models.numbers import Array, Rational, exact_array, nearest_float
-from ...models.property.unsafe_set import Case, Property, RowTable
+from ...models.property.unsafe_set import Case, RowTable
 from ...models.run import Run
-from ...verify.network.witness import Violation, confirm
+from ...verify.network.goals import PropertyProof
 
 KEPT = 64
 WORK_AT_ONCE = 1 << 21
@@ -14,9 +14,6 @@ WORK_AT_ONCE = 1 << 21
 
 class Found(Exception):
     """The checker has confirmed a counterexample, so the search is over."""
-
-    def __init__(self, violation: Violation) -> None:
-        self.violation = violation
 
 
 def _float32_inside(limit: Rational, is_open: bool, inward: float) -> float:
@@ -36,8 +33,9 @@ def row_scales(rows: RowTable) -> Array:
 class Attack:
     """Keeps the points of one case that come nearest to being unsafe, and improves them."""
 
-    def __init__(self, network: Network, claim: Property, case: Case, run: Run) -> None:
-        self.network, self.claim, self.case, self.run = network, claim, case, run
+    def __init__(self, proof: PropertyProof, case: Case, run: Run) -> None:
+        network = self.network = proof.network
+        self.proof, self.case, self.run = proof, case, run
         self.rows = RowTable(case, network.inputs, network.outputs)
         self.scales = row_scales(self.rows)
         self.random = np.random.default_rng(run.seed)
@@ -144,16 +142,16 @@ class Attack:
         point, (lower, upper) = exact_array(point), self.case.box.exact
         outside = ~self.has_float32 & ((point <= lower) | (point >= upper))
         point[outside] = (lower[outside] + upper[outside]) / 2
-        if violation := confirm(self.network, self.claim, point):
-            raise Found(violation)
+        if self.proof.try_input(point):
+            raise Found
 
     def offer(self, point: Array) -> None:
         """Try an exact point: near it in float32 if that will do, else as it is."""
-        if violation := confirm(self.network, self.claim, point):
+        if self.proof.try_input(point):
             near = np.array([nearest_float(x) for x in point])
             nudges = self.random.integers(-2, 3, (64, len(near))) * np.spacing(
                 near.astype(np.float32)
             )
             self.consider(np.vstack([near, near + nudges]))
             self._confirm(self._snap(near))
-            raise Found(violation)
+            raise Found

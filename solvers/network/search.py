@@ -8,7 +8,6 @@ from ...models.network.proof import ExactSteps, ProofTree
 from ...models.run import OutOfTime, Run
 from ...verify.network.exact import ExactGoal
 from ...verify.network.goals import PropertyProof
-from ...verify.network.witness import Violation
 from .attack import Attack, Found
 from .branching import Brancher
 from .log import ProofLog
@@ -31,17 +30,20 @@ class Unfinished:
 
 
 @np.errstate(all="ignore")
-def search(proof: PropertyProof, run: Run) -> ProofTree | Violation | Unfinished:
-    """Drive the checker's state towards a proof. A tree is the log of the steps that made one."""
+def search(proof: PropertyProof, run: Run) -> ProofTree | Unfinished | None:
+    """Drive the checker's state to a verdict.
+
+    Returns the log of the steps if they made a proof, and None if they found a counterexample.
+    """
     state = _Search(proof, run)
     try:
         # A glance at the later boxes, so that a hard first one cannot hide an easy counterexample.
         for case in proof.claim.cases[1:]:
-            Attack(proof.network, proof.claim, case, run).sample(256)
+            Attack(proof, case, run).sample(256)
         for number in range(len(proof.claim.cases)):
             state.decide(number)
-    except Found as found:
-        return found.violation
+    except Found:
+        return None
     except OutOfTime:
         return Unfinished("timeout", state.share())
     except OutOfMemory:
@@ -62,8 +64,8 @@ class _Search:
         return max(self._boxes_proved + current, 0) / len(self.proof.claim.cases)
 
     def decide(self, number: int) -> None:
-        network, case = self.proof.network, self.proof.claim.cases[number]
-        attack = Attack(network, self.proof.claim, case, self.run)
+        case = self.proof.claim.cases[number]
+        attack = Attack(self.proof, case, self.run)
         attack.sample(512)
         settled: dict[int, ExactSteps] = {}
         for disjunct, rows in enumerate(case.disjuncts):

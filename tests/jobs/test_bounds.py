@@ -95,6 +95,12 @@ def test_overflow_is_unknown():
     assert (found.verdict, found.to_json()["upper"]) == ("unknown", ["inf"])
 
 
+def test_a_zonotope_that_overflows_is_refused():
+    layers, claim = [([[1e200]], [0]), ([[1e-200]], [0])], soundly.require([(-1e200, 1e200)])
+    with pytest.raises(soundly.InputError, match="overflows"):
+        _ = soundly.bounds(layers, claim, method="zonotope").zonotope
+
+
 def test_an_empty_region_has_no_range():
     with pytest.raises(soundly.InputError, match="empty"):
         soundly.bounds(IDENTITY, soundly.require([(1, 0)]))

@@ -100,6 +100,11 @@ def test_the_claim_is_restated_as_what_must_hold():
     assert "Y_0 &lt; X_0" in result._repr_html_()
 
 
+def test_a_float_is_not_printed_as_the_decimal_near_it():
+    result = soundly.certify([([[0.1]], [0])], soundly.require([(np.float32(0.3), 1)], Y[0] <= 0.1))
+    assert result.claim == "For every input with X_0 in [float32(0.3), 1]: Y_0 <= float(0.1)."
+
+
 @pytest.mark.parametrize(
     ("network", "claim", "options", "message"),
     [

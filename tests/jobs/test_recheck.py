@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import soundly
-from builders import CONTROLLER, FAILS, HOLDS, ROOT, model, node, random_layers
+from builders import CONTROLLER, FAILS, HOLDS, IDENTITY, ROOT, model, node, random_layers, unsafe
 from onnx import numpy_helper
 from soundly import Y
 from soundly.models.network import onnx_nodes
@@ -54,6 +54,12 @@ def test_the_words_of_a_certificate_are_not_repeated(proof):
 def test_a_malformed_body_is_rejected(proof, change):
     malformed = replace(proof.certificate, **change)
     assert soundly.recheck(malformed, CONTROLLER, HOLDS).verdict == "rejected"
+
+
+def test_a_counterexample_does_not_deny_the_boxes_that_are_safe():
+    claim = unsafe([None], "(or (<= 0 X_0 1) (<= 2 X_0 3))", "(>= Y_0 2)")
+    result = soundly.recheck(soundly.certify(IDENTITY, claim), IDENTITY, claim)
+    assert result.claim.startswith("At least one of these is false") and result.shows == "violated"
 
 
 def test_a_misreading_is_caught_by_the_reference_evaluator(monkeypatch):

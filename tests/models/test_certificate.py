@@ -37,6 +37,15 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_member_cannot_be_unpacked_many_times(tmp_path):
+    SAMPLE.save(tmp_path / "c")
+    with zipfile.ZipFile(tmp_path / "c", "a") as archive:
+        archive.writestr("c.npy", archive.read("c.npy"))
+    with pytest.raises(InputError, match="one name"):
+        read_certificate(tmp_path / "c")
+
+
 def npy(array):
     np.save(stream := io.BytesIO(), array, allow_pickle=True)
     return stream.getvalue()

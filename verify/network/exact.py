@@ -220,14 +220,15 @@ class ExactRelaxation:
         return _minimised(gradient, constant, self.lower, self.upper)
 
 
-def refutes(goal: ExactGoal, rows: Sequence[Row], steps: ExactSteps) -> bool:
-    """Whether the steps show that no input in the goal meets all the rows."""
+def check_steps(goal: ExactGoal, rows: Sequence[Row], steps: ExactSteps) -> None:
+    """Raises Rejected unless the steps show that no input in the goal meets all the rows."""
     stack = [goal]
     for step in steps:
         insist(stack, "an exact proof goes on after its end")
         goal = stack.pop()
         if isinstance(step, ExactSplit):
             stack += reversed(goal.halves(step.variable, step.point))
-        elif not goal.closes(rows, step, goal.combination(rows, step)):
-            return False
-    return not stack
+        else:
+            form = goal.combination(rows, step)
+            insist(goal.closes(rows, step, form), "a leaf of an exact proof does not close")
+    insist(not stack, "an exact proof lacks a leaf")

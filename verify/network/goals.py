@@ -18,8 +18,9 @@ from ...models.numbers import Array
 from ...models.property.unsafe_set import Case, Property, RowTable
 from ...models.run import Run
 from ..verdict import Verdict, insist
-from .exact import ExactGoal, refutes
+from .exact import ExactGoal, check_steps
 from .rule import FLOOR, Bound, Relaxation
+from .witness import Violation, confirm
 
 MAX_BATCH = 256
 BATCH_ENTRIES = 1 << 20
@@ -155,8 +156,8 @@ class CaseProof:
         return whole.narrowed(self.relaxation.box[0, goal], self.relaxation.box[1, goal])
 
     def refute_exactly(self, goal: int, disjunct: int, steps: ExactSteps) -> None:
-        if refutes(self.exact_goal(goal), self.case.disjuncts[disjunct], steps):
-            self.batch.open[goal, disjunct] = False
+        check_steps(self.exact_goal(goal), self.case.disjuncts[disjunct], steps)
+        self.batch.open[goal, disjunct] = False
 
     def unrefuted(self) -> Array:
         """For each goal, a box around the inputs that may still be unsafe."""
@@ -191,13 +192,24 @@ class CaseProof:
 
 
 class PropertyProof:
-    """A proof of each case of a property, one at a time."""
+    """What has been shown of a property: a proof of each case in turn, or a counterexample."""
 
     def __init__(self, network: Network, claim: Property, run: Run) -> None:
         claim.check_fits(network.inputs, network.outputs)
         self.network, self.claim, self._run = network, claim, run
         self._unproved = set(range(len(claim.cases)))
         self._latest: dict[int, CaseProof] = {}
+        self._violation: Violation | None = None
+
+    @property
+    def violation(self) -> Violation | None:
+        return self._violation
+
+    def try_input(self, point: Array) -> bool:
+        """Whether the point is unsafe. If so, it becomes the counterexample."""
+        found = confirm(self.network, self.claim, point)
+        self._violation = found or self._violation
+        return found is not None
 
     def begin(self, case: int, ramp: Ramp, label: int) -> CaseProof:
         """Start on a case from its whole box. The case before counts only if it is finished."""
@@ -216,4 +228,6 @@ class PropertyProof:
 
     @property
     def verdict(self) -> Verdict:
+        if self._violation:
+            return Verdict.VIOLATED
         return Verdict.PROVED if self.proved else Verdict.UNKNOWN

@@ -78,6 +78,10 @@ class Zonotope:
     centre: Array
     generators: Array
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.centre).all() and np.isfinite(self.generators).all())
+
 
 @np.errstate(all="ignore")
 def output_zonotope(network: Network, box: Box, run: Run) -> Zonotope:

@@ -11,7 +11,7 @@ from ...models.numbers import Array, Rational
 from ...models.property.unsafe_set import Case, Property
 from ...models.run import Run
 from ..verdict import Verdict, insist
-from .exact import ExactGoal, Form, refutes
+from .exact import ExactGoal, Form, check_steps
 from .goals import CaseProof
 
 
@@ -43,7 +43,8 @@ def _check_form(network: Network, claim: Property, tree: ProofTree) -> None:
     insist(0 <= tree.ramp[0] < tree.ramp[1] <= 1, "the ramp is not within [0, 1]")
     insist(len(tree.roots) == len(claim.cases), "there is not one root for each box")
     insist(len(tree.split_variable) == len(tree.split_point) == nodes, "the splits are incomplete")
-    inner = tree.children >= 0
+    inner = tree.children != -1
+    insist((tree.children > np.arange(nodes))[inner].all(), "a child comes before its parent")
     reached = np.concatenate([tree.roots, tree.children[inner], tree.children[inner] + 1])
     insist(np.array_equal(np.sort(reached), np.arange(nodes)), "the nodes do not form a tree")
     insist(_within(tree.split_variable[inner], network.variables), "a split names no variable")
@@ -115,8 +116,8 @@ def _replay_exactly(
         node, goal, remaining = stack.pop()
         _, numbers, disjuncts = _refutations(tree, np.array([node]), case)
         for disjunct, steps in tree.exact.get(node, {}).items():
-            if refutes(whole.narrowed(goal.lower, goal.upper), case.disjuncts[disjunct], steps):
-                remaining -= {disjunct}
+            check_steps(whole.narrowed(goal.lower, goal.upper), case.disjuncts[disjunct], steps)
+            remaining -= {disjunct}
         forms: dict[int, Form] = {}
         for number, disjunct in zip(numbers.tolist(), disjuncts.tolist(), strict=True):
             rows, given = case.disjuncts[disjunct], _exact_row(tree.multipliers, number)

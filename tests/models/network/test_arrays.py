@@ -28,6 +28,7 @@ def test_the_arrays_are_copied():
         ([([[1, np.nan]], [0])], r"layer 0: W: the entry at \[0, 1\]"),
         ([([[Fraction(1, 3)]], [0])], "not a float64"),
         ([([[2**53 + 1]], [0])], "not a float64"),
+        ([([[np.int64(2**53 + 1)]], [0])], "not a float64"),
         ([([[1j]], [0])], "real numbers"),
         ([([[1, 2], [3]], [0, 0])], "rectangular"),
         ([([[1]], [0, 0])], "shape"),

@@ -127,6 +127,8 @@ def test_external_weights_are_hashed_and_stay_in_their_folder(tmp_path):
         (single("Add", "x missing", [2], 0), "'missing'"),
         (single("Add", "x c", [1, "width"], 0), "fixed size"),
         (single("Add", "x c", [1 << 20, 1 << 20], 0), "entries"),
+        (single("Add", "x c", [1] * 33, 0), "more than 32 axes"),
+        (model([node("Relu", "x", "a"), node("Relu", "a", "y")], [1 << 22]), "past the limit"),
     ],
 )
 def test_refusals_name_their_cause(source, message):

@@ -79,6 +79,7 @@ def test_the_hash_is_the_documented_one():
         lambda t: t.replace(" ", "\u00a0"),
         lambda t: t.replace(" 25)", " 2.5E+1)").replace(" 5)", " (- (/ (- 10) 2)))"),
         lambda t: f"(set-logic QF_LRA)\n\n{t}(check-sat)",
+        lambda t: t + '(set-info :a |) (assert false) (| :b") (assert false) (")',
         str.lower,
         str.upper,
     ],
@@ -86,6 +87,12 @@ def test_the_hash_is_the_documented_one():
 def test_a_file_as_people_save_it(change, tmp_path):
     (tmp_path / "p.vnnlib").write_bytes(change(HOLDS.read_text()).encode())
     assert soundly.load_property(tmp_path / "p.vnnlib") == soundly.load_property(HOLDS)
+
+
+def test_bounds_derived_along_a_chain_cannot_grow_without_end():
+    chain = [f"(<= 0 X_{i + 1} (* 1e-9999 X_{i}))" for i in range(50)]
+    with pytest.raises(soundly.InputError, match="too many digits"):
+        unsafe([(0, 1)] + [None] * 50, *chain)
 
 
 def test_a_relation_can_bound_an_input():
@@ -105,6 +112,9 @@ def test_a_relation_can_bound_an_input():
         ("(<= Y_0 (exp 1))", "'exp' is not a supported operator"),
         ("(<= Y_0 1", "line 4: .*never closed"),
         ("(<= Y_0 1))", "line 4: expected '\\('"),
+        ("true) (check-sat) (assert false", "after \\(check-sat\\)"),
+        ("true) (declare-const y_0 Real", "Y_0 is declared twice"),
+        ("true) (set-info :a |b", "never closed"),
         ("(+ Y_0 1)", "expected a condition"),
         ("(not " * 5000, "nested more than"),
         ("(and" + " (or (<= Y_0 1) (<= Y_0 2))" * 40 + ")", "disjuncts"),

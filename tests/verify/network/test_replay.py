@@ -131,6 +131,17 @@ def test_false_exact_proofs(steps):
     assert verdicts(forged, RELU, unsafe([(-1, 1)], "(> Y_0 0.5)")) == REJECTED
 
 
+def test_an_idle_exact_leaf_cannot_make_a_proof_look_vacuous():
+    claim = unsafe([(0, 1)], "(>= Y_0 2)")
+    assert verdicts(tree(), IDENTITY, claim) == ACCEPTED
+    assert verdicts(tree(exact={0: {0: [ExactLeaf([ZERO])]}}), IDENTITY, claim) == REJECTED
+
+
+def test_a_node_that_the_root_does_not_reach():
+    forged = tree([None, (1, 0, 0.0), None])
+    assert verdicts(forged, IDENTITY, unsafe([(0, 1)], "(>= Y_0 2)")) == REJECTED
+
+
 def test_a_true_proof_does_not_carry_over_to_a_false_claim():
     proof = soundly.certify(CONTROLLER, HOLDS).certificate
     assert verdicts(proof, CONTROLLER, soundly.load_property(HOLDS)) == ACCEPTED
