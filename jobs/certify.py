@@ -20,6 +20,7 @@ from ..verify.network.witness import Violation
 from ..verify.verdict import Verdict
 from .inputs import NetworkSource, PropertySource, load_problem
 from .result import Result, warn_caller
+from .threads import blas_threads_for
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def certify(
         run = Run(deadline_after(timeout), seed, show)
         model, claim = load_problem(network, property)
         proof = PropertyProof(model, claim, run)
-        outcome = search(proof, run)
+        with blas_threads_for(model):
+            outcome = search(proof, run)
     if proof.violation:
         result = _violated(model, claim, proof.violation)
     elif proof.proved and isinstance(outcome, ProofTree):

@@ -28,6 +28,7 @@ from ..verify.network.witness import check_violation
 from ..verify.verdict import Rejected, Verdict, insist
 from .inputs import NetworkSource, load_problem
 from .result import Result, warn_caller
+from .threads import blas_threads_for
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -56,7 +57,7 @@ def recheck(
         for name, digest in hashes(network, claim).items():
             insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
         reading = _compare_reading(inputs[0], network, claim) if exact else ""
-        with progress_bar(progress) as show:
+        with progress_bar(progress) as show, blas_threads_for(network):
             result = _check(_decode(certificate), network, claim, exact, Run(progress=show))
     except Rejected as fault:
         nothing = (

@@ -8,7 +8,7 @@ from ...models.numbers import Array
 from ...verify.network.goals import CaseProof
 from ...verify.network.rule import Bound, substitute
 
-MIXING_STEPS = 12
+MIXING_STEPS = 8
 TUNING_STEPS = 4
 SLOPE_STEP, WEIGHT_STEP, STEP_DECAY = 0.5, 0.1, 0.8
 SMOOTHING = 0.1

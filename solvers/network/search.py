@@ -13,7 +13,7 @@ from .branching import Brancher
 from .log import ProofLog
 from .ties import contradiction, settle
 
-RAMP = (19 / 32, 23 / 32)
+RAMP = (0.5, 0.75)
 MAX_WAITING_BYTES = 1 << 29
 MAX_LOG_ENTRIES = 25_000_000
 

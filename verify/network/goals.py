@@ -22,7 +22,7 @@ from .exact import ExactGoal, check_steps
 from .rule import FLOOR, Bound, Relaxation
 from .witness import Violation, confirm
 
-MAX_BATCH = 256
+MAX_BATCH = 512
 BATCH_ENTRIES = 1 << 20
 
 

@@ -29,7 +29,7 @@ UNDERFLOW = 2.0**-1000
 SPARE = 2.0**-32
 """Times a magnitude: what a proof leaves unused, so that other machines can confirm it too."""
 
-CHUNK = 1 << 14
+CHUNK = 1 << 15
 """Coefficients worked on at once, few enough to stay in cache."""
 
 Lines = Array
