@@ -16,6 +16,12 @@ from .numbers import Array
 
 FORMAT = "soundly certificate"
 VERSION = 1
+PROOF, COUNTEREXAMPLE, RANGES, MDP_ANSWER = KINDS = (
+    "network proof",
+    "network counterexample",
+    "network ranges",
+    "mdp answer",
+)
 MAX_BYTES = 1 << 30
 MAX_HEADER_BYTES = 1 << 27
 MAX_ENTRIES = 1 << 27
@@ -36,6 +42,8 @@ class Certificate:
         header = {"format": FORMAT, "version": VERSION, "kind": self.kind}
         header |= {"claim": self.claim, "hashes": self.hashes, "body": self.body}
         members = {_HEADER: json.dumps(header, allow_nan=False).encode()}
+        if len(members[_HEADER]) > MAX_HEADER_BYTES:
+            raise InputError(f"{path}: not written: it is past the limit of 128 MiB of JSON")
         for name, array in self.arrays.items():
             stream = io.BytesIO()
             np.save(stream, array, allow_pickle=False)

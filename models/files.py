@@ -27,6 +27,14 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
     return b"".join(pieces)
 
 
+def read_text(path: FilePath, limit: int) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8") from None
+
+
 def write_atomically(path: FilePath, data: bytes) -> None:
     """Afterwards the file holds all of `data`, or is as it was."""
     target = Path(path).resolve()

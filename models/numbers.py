@@ -6,10 +6,11 @@ Users get `Fraction`.
 
 import decimal
 import math
+import numbers
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,25 +18,34 @@ from numpy.typing import NDArray
 from .errors import InputError, excerpt
 
 if TYPE_CHECKING:  # gmpy2 has no type information, and mpq follows Fraction's interface
+    from math import gcd as gcd
     from math import lcm
 
     Rational = Fraction
+    Integer = int
 else:
+    from gmpy2 import gcd as gcd
     from gmpy2 import lcm
     from gmpy2 import mpq as Rational
+    from gmpy2 import mpz as Integer
 
 Array = NDArray[Any]
 Number = int | float | str | Fraction | decimal.Decimal | np.number[Any]
 
 MAX_DIGITS = 20_000
+MAX_FRACTION_DIGITS = 10_000_000
 _NUMBER = re.compile(r"[+-]?(?:\d+/0*[1-9]\d*|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,4})?)", re.A)
 
 
 def parse_number(text: str) -> Rational:
     """The number as written: '0.1' is 1/10. Decimals, exponents and 'p/q' are read."""
-    if len(text) > MAX_DIGITS or not _NUMBER.fullmatch(text):
+    if len(text) > (
+        MAX_FRACTION_DIGITS if "/" in text or text.lstrip("-").isdigit() else MAX_DIGITS
+    ):
+        raise InputError(f"{excerpt(text)} has too many digits")
+    if not _NUMBER.fullmatch(text):
         raise InputError(f"{excerpt(text)} is not a number that can be read")
-    if "/" in text:
+    if "/" in text or text.lstrip("-").isdigit():
         return Rational(text.lstrip("+"))
     return Rational(*decimal.Decimal(text).as_integer_ratio())
 
@@ -52,8 +62,34 @@ def rational(value: Any) -> Rational:
         raise InputError(f"{excerpt(value)} is not a finite number") from None
 
 
+class Interval(NamedTuple):
+    """A number that is known only to lie between these two."""
+
+    lower: Any
+    upper: Any
+
+
+@numbers.Rational.register
+class _Reduced(NamedTuple):
+    """Fraction takes this as it is, where it would reduce two integers again, in quadratic time."""
+
+    numerator: int
+    denominator: int
+
+
+class _LongFraction(Fraction):
+    """Python refuses to print an integer of more than 4,300 digits."""
+
+    def __str__(self) -> str:
+        return str(rational(self))
+
+    def __repr__(self) -> str:
+        return f"Fraction({Integer(self.numerator)}, {Integer(self.denominator)})"
+
+
 def fraction(value: Rational) -> Fraction:
-    return Fraction(int(value.numerator), int(value.denominator))
+    parts: Any = _Reduced(int(value.numerator), int(value.denominator))
+    return (_LongFraction if max(map(int.bit_length, parts)) > 14_000 else Fraction)(parts)
 
 
 def each(function: Callable[[Any], Any], values: Array) -> Array:
@@ -63,6 +99,14 @@ def each(function: Callable[[Any], Any], values: Array) -> Array:
 def exact_array(values: Any) -> Array:
     """The exact values of an array of finite floats, integers or rationals."""
     return each(Rational, np.asarray(values).astype(object))
+
+
+def zeros(*shape: int) -> Array:
+    return np.full(shape, Rational(0), object)
+
+
+def nearest_floats(values: Array) -> Array:
+    return each(nearest_float, values).astype(float)
 
 
 def nearest_float(value: Rational) -> float:

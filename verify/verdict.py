@@ -6,6 +6,8 @@ from enum import StrEnum
 class Verdict(StrEnum):
     PROVED = "proved"
     VIOLATED = "violated"
+    SOLVED = "solved"
+    INFEASIBLE = "infeasible"
     UNKNOWN = "unknown"
     ACCEPTED = "accepted"
     REJECTED = "rejected"

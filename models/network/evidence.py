@@ -6,17 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..certificate import Certificate
+from ..certificate import COUNTEREXAMPLE, PROOF, RANGES, Certificate
 from ..numbers import Array, parse_number
 from ..property.unsafe_set import Property
 from .graph import Network
 from .proof import RANGE_METHODS, ProofTree, decode_tree
-
-PROOF, COUNTEREXAMPLE, RANGES = KINDS = (
-    "network proof",
-    "network counterexample",
-    "network ranges",
-)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..numbers import Array, Rational, parse_number
+from ..sparse import owned_by
 from .activations import Ramp
 
 
@@ -23,18 +24,6 @@ RANGE_METHODS = {
     "zonotope": Method(intervals=False, ramp=(0.0, 1.0)),
     "linear": Method(intervals=True, ramp=(63 / 128, 65 / 128)),
 }
-
-
-def expand_ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
-    """All (i, j) with starts[i] <= j < stops[i], as two arrays."""
-    counts = stops - starts
-    which = np.repeat(np.arange(len(counts)), counts)
-    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
-
-
-def owned_by(owners: Array, wanted: Array) -> tuple[Array, Array]:
-    """All (i, j) with wanted[i] == owners[j], for sorted `owners`."""
-    return expand_ranges(np.searchsorted(owners, wanted), np.searchsorted(owners, wanted, "right"))
 
 
 @dataclass(frozen=True, eq=False)

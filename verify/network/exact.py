@@ -13,13 +13,11 @@ import numpy as np
 
 from ...models.network.graph import Affine, Network, Neurons
 from ...models.network.proof import ExactLeaf, ExactSplit, ExactSteps, Method
-from ...models.numbers import Array, Rational, each, exact_array, float_below
+from ...models.numbers import Array, Rational, each, exact_array, float_below, zeros
 from ...models.property.conditions import Row
 from ...models.property.unsafe_set import Box
 from ...models.run import Run
 from ..verdict import insist
-
-ZERO = Rational(0)
 
 
 def _short_below(value: Rational) -> Rational:
@@ -31,10 +29,6 @@ def _short_below(value: Rational) -> Rational:
 
 def _shorten(values: Array) -> Array:
     return each(_short_below, values)
-
-
-def _zeros(*shape: int) -> Array:
-    return np.full(shape, ZERO, object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +85,8 @@ class ExactGoal:
         insist(len(leaf.multipliers) == len(rows), "a refutation needs a multiplier for each row")
         insist(min(leaf.multipliers, default=0) >= 0, "a multiplier is negative")
         insist(max([0, *leaf.slopes, *leaf.pushes]) < network.variables, "a hint names no variable")
-        on = {"X": _zeros(1, network.inputs), "Y": _zeros(1, network.outputs)}
-        constant = _zeros(1)
+        on = {"X": zeros(1, network.inputs), "Y": zeros(1, network.outputs)}
+        constant = zeros(1)
         for multiplier, row in zip(leaf.multipliers, rows, strict=True):
             constant += multiplier * row.constant
             for (kind, index), coefficient in row.terms:
@@ -100,7 +94,7 @@ class ExactGoal:
         if not leaf.pushes and not np.count_nonzero(on["Y"]):
             return _minimised(on["X"], constant, self.lower, self.upper)
         pending = {0: on["X"], len(network.nodes) - 1: on["Y"]}
-        pushes, relaxation = _zeros(network.variables), self.relaxation
+        pushes, relaxation = zeros(network.variables), self.relaxation
         for variable, push in leaf.pushes.items():
             pushes[variable] = push
             constant -= push * (relaxation.upper if push > 0 else relaxation.lower)[variable]
@@ -140,7 +134,7 @@ class ExactRelaxation:
     def __init__(self, goal: ExactGoal) -> None:
         self.network, self.run = goal.network, goal.run
         self.lower, self.upper = goal.lower.copy(), goal.upper.copy()
-        self.slopes = _zeros(2, self.network.variables)
+        self.slopes = zeros(2, self.network.variables)
         self.centres: list[Array] = []
         self.radii: list[Array] = []
         self._push(self.lower[: self.network.inputs], self.upper[: self.network.inputs])
@@ -177,11 +171,11 @@ class ExactRelaxation:
         self._push(*node.activation.image(lower, upper))
 
     def linear(self, index: int, entries: Array) -> tuple[Array, Array]:
-        least = _zeros(2, len(entries))
+        least = zeros(2, len(entries))
         for start in range(0, len(entries), 16):
             units = self.units(index, entries[start : start + 16])
             form = self.substitute(
-                {index: np.concatenate([units, -units])}, _zeros(2 * len(units)), {}
+                {index: np.concatenate([units, -units])}, zeros(2 * len(units)), {}
             )
             least[:, start : start + 16] = form.least.reshape(2, -1)
         return least[0], -least[1]
@@ -216,7 +210,7 @@ class ExactRelaxation:
                 constant = constant + (a * np.where(positive, least[0], most[1])).sum(axis=1)
                 passed = a * np.where(positive, both[0], both[1])
                 pending[node.source] = pending.get(node.source, 0) + passed
-        gradient = pending.get(0, _zeros(len(constant), self.network.inputs))
+        gradient = pending.get(0, zeros(len(constant), self.network.inputs))
         return _minimised(gradient, constant, self.lower, self.upper)
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...models.network.graph import Network
-from ...models.network.proof import Entries, ExactLeaf, Hints, Method, ProofTree, owned_by
+from ...models.network.proof import Entries, ExactLeaf, Hints, Method, ProofTree
 from ...models.numbers import Array, Rational
 from ...models.property.unsafe_set import Case, Property
 from ...models.run import Run
+from ...models.sparse import owned_by
 from ..verdict import Verdict, insist
 from .exact import ExactGoal, Form, check_steps
 from .goals import CaseProof

@@ -1,0 +1,1 @@
+"""Markov decision processes, their objectives and policies, and their readers."""

@@ -1,0 +1,202 @@
+"""An MDP from NumPy or SciPy arrays, in pymdptoolbox's and QuantEcon's layouts.
+
+The two cannot be told apart by shape when there are as many actions as states, so each has its
+own function.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from ..errors import InputError, located
+from ..numbers import Array, each
+from .building import Edges, completed, from_edges, place
+from .floats import NumberTable, given_number
+from .model import REWARD, Mdp
+from .names import Name
+
+
+class Extras(TypedDict, total=False):
+    costs: Mapping[str, Any]
+    """Each in a layout that the rewards may have."""
+    labels: Mapping[str, Any]
+    start: Any
+    states: Sequence[Name]
+    actions: Sequence[Name]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """A row of a matrix for each choice, as its nonzero entries."""
+
+    size: int
+    state: Array
+    action: Array
+    row: Array
+    successor: Array
+    probability: Array
+
+
+def _dense(values: Any) -> Array:
+    try:
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    except ValueError:
+        raise InputError("expected a rectangular array") from None
+    if array.dtype.kind not in "iufOU":
+        raise InputError(f"expected real numbers, not {array.dtype}")
+    return each(given_number, array) if array.dtype.kind in "OU" else array
+
+
+def _nonzeros(matrix: Any) -> tuple[tuple[int, ...], Array, Array, Array]:
+    if hasattr(matrix, "tocoo"):
+        entries = matrix.tocoo()
+        return entries.shape, entries.row.astype(np.intp), entries.col.astype(np.intp), entries.data
+    if (matrix := _dense(matrix)).ndim != 2:
+        raise InputError(f"expected a matrix, not an array of shape {matrix.shape}")
+    rows, columns = np.nonzero(matrix)
+    return matrix.shape, rows, columns, matrix[rows, columns]
+
+
+def from_mdptoolbox(
+    transitions: Any, rewards: Any, discount: Any = None, **extras: Unpack[Extras]
+) -> Mdp:
+    """transitions[a][s, t], dense or sparse, with rewards[s], rewards[s, a] or rewards[a][s, t]."""
+    with located("transitions"):
+        if not (parts := [_nonzeros(matrix) for matrix in transitions]):
+            raise InputError("there must be a matrix for each action")
+        size, count = parts[0][0][0], len(parts)
+        if any(shape != (size, size) for shape, *_ in parts):
+            raise InputError("each action needs a square matrix, all of one size")
+    rows = _Rows(
+        size,
+        np.tile(np.arange(size), count),
+        np.repeat(np.arange(count), size),
+        np.concatenate([part[1] + action * size for action, part in enumerate(parts)]),
+        np.concatenate([part[2] for part in parts]),
+        np.concatenate([part[3] for part in parts]),
+    )
+
+    def by_edge(values: Any) -> Array:
+        if (
+            isinstance(values, Sequence | np.ndarray)
+            and len(values) == count
+            and hasattr(values[0], "tocsr")
+        ):
+            if any(matrix.shape != (size, size) for matrix in values):
+                raise InputError(f"each action needs a matrix of shape {(size, size)}")
+            picked = (m.tocsr()[part[1], part[2]] for m, part in zip(values, parts, strict=True))
+            return np.concatenate([np.asarray(entries).ravel() for entries in picked])
+        array, state, action = _dense(values), rows.state[rows.row], rows.action[rows.row]
+        layouts = {
+            (size,): (state,),
+            (size, count): (state, action),
+            (count, size, size): (action, state, rows.successor),
+        }
+        if array.shape not in layouts:
+            raise InputError(f"has shape {array.shape}, not one of {', '.join(map(str, layouts))}")
+        return array[layouts[array.shape]]
+
+    return _build(rows, by_edge, rewards, discount, extras)
+
+
+def from_quantecon(
+    rewards: Any,
+    transitions: Any,
+    discount: Any = None,
+    s_indices: Any = None,
+    a_indices: Any = None,
+    **extras: Unpack[Extras],
+) -> Mdp:
+    """rewards[s, a] with transitions[s, a, t], or a row of each for every listed pair.
+
+    A reward of minus infinity marks an action that the state does not offer.
+    """
+    earned = np.asarray(rewards.toarray() if hasattr(rewards, "toarray") else rewards)
+    if s_indices is None and a_indices is None:
+        with located("transitions"):
+            dense = _dense(transitions)
+        if earned.ndim != 2 or dense.shape != (*earned.shape, len(earned)):
+            raise InputError(
+                f"expected shapes (n, m) and (n, m, n), not {earned.shape} and {dense.shape}"
+            )
+        transitions = dense.reshape(-1, len(earned))
+        s_indices, a_indices = np.divmod(np.arange(earned.size), earned.shape[1])
+    with located("transitions"):
+        (count, size), row, successor, probability = _nonzeros(transitions)
+    pairs = np.asarray(s_indices), np.asarray(a_indices)
+    if earned.size != count or any(p.shape != (count,) or p.dtype.kind not in "iu" for p in pairs):
+        raise InputError(f"rewards, s_indices and a_indices need an entry for each of {count} rows")
+    state, action = np.array(pairs, np.intp)
+    if not count or min(state.min(), action.min()) < 0 or state.max() >= size:
+        raise InputError("an entry of s_indices or a_indices is out of range")
+    if len(set(zip(state.tolist(), action.tolist(), strict=True))) < count:
+        raise InputError("s_indices and a_indices list a pair twice")
+    offered = earned.ravel().astype(object) != -np.inf
+    for lacking in np.setdiff1d(np.arange(size), state[offered])[:1]:
+        raise InputError(f"state {lacking} has no action with a finite reward")
+    kept, number = offered[row], np.cumsum(offered) - 1
+    rows = _Rows(
+        size, state[offered], action[offered], number[row[kept]], successor[kept], probability[kept]
+    )
+
+    def by_edge(values: Any) -> Array:
+        if (array := np.asarray(values)).shape != earned.shape:
+            raise InputError(f"has shape {array.shape}, not {earned.shape}")
+        return _dense(array.ravel()[row[kept]])
+
+    return _build(rows, by_edge, earned, discount, extras)
+
+
+def from_chain(matrix: Any, *, leaks: bool = False, **extras: Unpack[Extras]) -> Mdp:
+    """A Markov chain. If it `leaks`, what a row lacks of 1 goes to a new last state, "end"."""
+    if leaks:
+        table, dense = NumberTable(), _dense(matrix)
+        if dense.ndim != 2 or dense.shape[0] != dense.shape[1]:
+            raise InputError(f"expected a square matrix, not an array of shape {dense.shape}")
+        places = table.add(_finite(dense.ravel(), lambda k: f"row {k // len(dense)}"))
+        exact = np.array(table.values, object)[places].reshape(dense.shape)
+        lacking = np.maximum(1 - exact.sum(axis=1, keepdims=True), 0)
+        matrix = np.vstack([np.hstack([exact, lacking]), [0] * len(dense) + [1]])
+        extras["states"] = [*extras.get("states", range(len(dense))), "end"]
+    with located("matrix"):
+        size = _nonzeros(matrix)[0][0]
+    return from_mdptoolbox([matrix], np.zeros(size), None, **extras)
+
+
+def _finite(values: Array, where: Callable[[int], str]) -> Array:
+    for k in np.flatnonzero(~np.isfinite(values))[:1].tolist() if values.dtype.kind == "f" else ():
+        raise InputError(f"{where(k)}: {values[k]} is not a finite number")
+    return values
+
+
+def _build(
+    rows: _Rows, by_edge: Callable[[Any], Array], rewards: Any, discount: Any, extras: Extras
+) -> Mdp:
+    for key in extras.keys() - Extras.__annotations__.keys():
+        raise InputError(f"{key} is not one of {', '.join(Extras.__annotations__)}")
+    count = int(rows.action.max(initial=0)) + 1
+    states, actions = (
+        list(extras.get("states", range(rows.size))),
+        list(extras.get("actions", range(count))),
+    )
+    if len(states) != rows.size or len(actions) != count:
+        raise InputError(f"expected names for {rows.size} states and {count} actions")
+
+    def where(k: int) -> str:
+        return place(states[rows.state[rows.row[k]]], actions[rows.action[rows.row[k]]])
+
+    for row in np.flatnonzero(np.bincount(rows.row, minlength=len(rows.state)) == 0)[:1]:
+        empty = place(states[rows.state[row]], actions[rows.action[row]])
+        raise InputError(f"{empty}: the probabilities sum to 0, not 1")
+    if REWARD in (costs := extras.get("costs", {})):
+        raise InputError("a cost cannot be named 'reward'")
+    table, amounts = NumberTable(), {}
+    probability = table.add(_finite(rows.probability, where))
+    for name, values in {REWARD: rewards, **costs}.items():
+        with located(name):
+            amounts[str(name)] = table.add(_finite(by_edge(values), where))
+    edges = Edges(rows.state[rows.row], rows.action[rows.row], rows.successor, probability, amounts)
+    mdp = from_edges(states, actions, edges, table, where)
+    return completed(mdp, discount, extras.get("start"), extras.get("labels"))

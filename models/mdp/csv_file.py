@@ -1,0 +1,52 @@
+"""An MDP as a CSV file with a row for each transition."""
+
+from ..delimited import Row, cell_number, read_table
+from ..errors import InputError, excerpt, located
+from ..files import FilePath
+from .building import Outcome, from_outcomes, place
+from .model import REWARD, Mdp
+
+REQUIRED = ("state", "action", "next")
+OPTIONAL = r"probability|reward|cost|cost\.(?!reward$).+|label"
+
+
+def read_csv(path: FilePath) -> Mdp:
+    states: dict[str, None] = {}
+    labels: dict[str, list[str]] = {}
+    bare: dict[str, int] = {}
+    outcomes, lines = [], []
+    with located(path):
+        for line, row in read_table(path, REQUIRED, OPTIONAL):
+            state, marks = row.pop("state"), row.pop("label", None)
+            if not state:
+                raise InputError(f"line {line}: the state is missing")
+            states[state] = None
+            for label in (marks or "").split():
+                labels.setdefault(label, []).append(state)
+            if any(row.values()):
+                with located(f"line {line}: {place(state, row['action'] or '')}"):
+                    outcomes.append(_outcome(state, row))
+                lines.append(line)
+            elif not marks:
+                bare[state] = line
+        # A footer would otherwise become a state.
+        for state in bare.keys() - {name for o in outcomes for name in (o.state, o.successor)}:
+            raise InputError(
+                f"line {bare[state]}: {excerpt(state)} has no action, and none leads to it"
+            )
+        mdp = from_outcomes(list(states), outcomes, lambda k: f"line {lines[k]}: ")
+        return mdp.labelled(labels)
+
+
+def _outcome(state: str, row: Row) -> Outcome:
+    for column, cell in row.items():
+        if cell is None or (not cell and column in ("action", "next", "probability")):
+            raise InputError(f"the column {excerpt(column)} has no value")
+    amounts = {
+        column.removeprefix("cost."): cell_number(cell or "0")
+        for column, cell in row.items()
+        if column == REWARD or column.startswith("cost")
+    }
+    return Outcome(
+        state, row["action"], row["next"], cell_number(row.get("probability") or "1"), amounts
+    )

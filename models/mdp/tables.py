@@ -1,0 +1,116 @@
+"""An MDP as nested tables: a TOML file, or the same thing as dictionaries."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ..errors import InputError, excerpt, located
+from ..files import FilePath, read_text
+from .building import Outcome, completed, from_outcomes, place
+from .floats import given_number
+from .model import REWARD, Mdp
+from .names import Name, text
+
+MAX_BYTES = 1 << 26
+
+Line = Callable[..., str]
+"""From some nested keys to the start of a message about them, such as 'line 7: '."""
+
+
+def read_toml(path: FilePath) -> Mdp:
+    with located(path):
+        source = read_text(path, MAX_BYTES)
+        try:
+            table = tomllib.loads(source, parse_float=lambda digits: digits.replace("_", ""))
+        except ValueError as error:
+            raise InputError(f"is not valid TOML: {error}") from None
+        except RecursionError:
+            raise InputError("is nested too deeply") from None
+        return _from_table(table, lambda *keys: _line_of(source, keys))
+
+
+def from_table(table: Mapping[str, Any]) -> Mdp:
+    """From dictionaries in the layout of a TOML model."""
+    return _from_table(table, lambda *keys: "")
+
+
+def _line_of(source: str, keys: tuple[Name, ...]) -> str:
+    """tomllib keeps no positions, so look for each key in turn, where a key can stand."""
+    position = 0
+    for depth, key in enumerate(keys):
+        quoted = rf"""["']?{re.escape(text(key))}["']?[ \t]*"""
+        patterns = [rf"^[ \t]*{quoted}[.=]", rf"(?:[\[.{{,])[ \t]*{quoted}[\].=]"]
+        if depth == 1 and keys[0] == "states":
+            patterns.insert(0, rf"states[ \t]*\.[ \t]*{quoted}[\].=]")
+        matches = (re.compile(pattern, re.M).search(source, position) for pattern in patterns)
+        if not (match := next(filter(None, matches), None)):
+            break
+        position = match.start()
+    return f"line {source.count(chr(10), 0, position) + 1}: "
+
+
+def _table(value: Any, keys: tuple[str, ...] | None = None) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"expected a table, not {excerpt(value)}")
+    for key in value if keys else ():
+        if keys and key not in keys:
+            raise InputError(f"the key {excerpt(key)} is not one of {', '.join(keys)}")
+    return value
+
+
+def _from_table(table: Mapping[str, Any], line: Line) -> Mdp:
+    outcomes = list(table_outcomes(table, given_number, line))
+    mdp = from_outcomes(list(table["states"]), outcomes, lambda k: line("states", *outcomes[k][:2]))
+    for key in ("discount", "start", "labels"):
+        settings = {"discount": None, "start": None, "labels": None} | {key: table.get(key)}
+        try:
+            _table(settings["labels"] or {})
+            mdp = completed(mdp, **settings)
+        except InputError as error:
+            raise InputError(f"{line(key)}{error}") from None
+    return mdp
+
+
+def table_outcomes(table: Any, number: Callable[[Any], Any], line: Line) -> Iterator[Outcome]:
+    for key in _table(table):
+        if key not in ("states", "discount", "start", "labels"):
+            raise InputError(
+                f"{line(key)}the key {excerpt(key)} is not one of states, discount, start, labels"
+            )
+    if not isinstance(table.get("states"), Mapping):
+        raise InputError("has no states; each is a table such as [states.home]")
+    for state, actions in table["states"].items():
+        if not isinstance(actions, Mapping):
+            where = f"{line('states', state)}state {excerpt(text(state))}"
+            raise InputError(f"{where}: expected a table of actions")
+        for action, entry in actions.items():
+            try:
+                yield from _action_outcomes(state, action, entry, number)
+            except InputError as error:
+                where = line("states", state, action) + place(state, action)
+                raise InputError(f"{where}: {error}") from None
+
+
+def _action_outcomes(
+    state: Name, action: Name, entry: Any, number: Callable[[Any], Any]
+) -> Iterator[Outcome]:
+    to = _table(entry, ("to", "reward", "cost")).get("to")
+    if not isinstance(to, Mapping | str | int | tuple) or to == {}:
+        raise InputError("needs 'to': a state, or a table of probabilities by state")
+    successors = to if isinstance(to, Mapping) else {to: 1}
+    cost = entry.get("cost", {})
+    amounts = dict(cost) if isinstance(cost, Mapping) else {"cost": cost}
+    if REWARD in amounts:
+        raise InputError("a cost cannot be named 'reward'")
+    amounts[REWARD] = entry.get("reward", 0)
+    for name, amount in amounts.items():
+        for key in amount if isinstance(amount, Mapping) else ():
+            if key not in successors:
+                raise InputError(f"{excerpt(name)} names {excerpt(key)}, which is not a successor")
+    for successor, probability in successors.items():
+        here = {
+            str(name): number(amount.get(successor, 0) if isinstance(amount, Mapping) else amount)
+            for name, amount in amounts.items()
+        }
+        yield Outcome(state, action, successor, number(probability), here)

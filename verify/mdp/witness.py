@@ -1,0 +1,57 @@
+"""Taking vectors out of a witness, and the two facts about ranks that every proof here uses."""
+
+import numpy as np
+
+from ...models.mdp.model import Mdp
+from ...models.mdp.policy import Policy
+from ...models.mdp.problems import Witness
+from ...models.mdp.scaled import Scaled
+from ...models.numbers import Array, Integer, Rational
+from ..verdict import Rejected, insist
+
+
+def numbers(witness: Witness, name: str, size: int | None) -> Scaled:
+    part = witness.get(name)
+    if not isinstance(part, Scaled) or size not in (None, len(part)):
+        raise Rejected(f"the witness's {name} are missing or incomplete")
+    is_exact = set(map(type, part.numerators)) <= {int, Integer, Rational}
+    insist(is_exact and type(part.scale) in (int, Integer), f"the {name} are not exact")
+    insist(part.scale > 0, f"the scale of the {name} is not positive")
+    return part
+
+
+def integers(witness: Witness, name: str, size: int | None, stop: int | None = None) -> Array:
+    part = witness.get(name)
+    if not isinstance(part, np.ndarray) or part.ndim != 1 or size not in (None, len(part)):
+        raise Rejected(f"the witness's {name} is missing or incomplete")
+    insist(part.dtype.kind == "i", f"the {name} is not made of integers")
+    insist(stop is None or ((part >= 0) & (part < stop)).all(), f"the {name} is out of range")
+    return part
+
+
+def deterministic(witness: Witness, name: str, mdp: Mdp) -> Array:
+    """A choice for each state."""
+    choices = integers(witness, name, mdp.size, mdp.choices)
+    insist((mdp.owner[choices] == np.arange(mdp.size)).all(), "a state takes another's action")
+    return choices
+
+
+def randomised(witness: Witness, name: str, mdp: Mdp) -> Policy:
+    weights = numbers(witness, f"{name} probabilities", None).exact()
+    policy = Policy(mdp, integers(witness, name, len(weights), mdp.choices), weights)
+    insist(policy.is_valid, "a policy's probabilities are not a distribution")
+    return policy
+
+
+def lowers(mdp: Mdp, rank: Array) -> Array:
+    """By choice: whether some successor has a smaller rank. Such choices cannot go on for ever."""
+    return mdp.per_choice(np.minimum, rank[mdp.successor]) < rank[mdp.owner]
+
+
+def keeps(mdp: Mdp, rank: Array) -> Array:
+    """By choice: whether every successor has the same rank.
+
+    If each of some choices keeps or lowers the rank, an end component of them uses only those
+    that keep it: at its least rank none can lower it, so it never leaves that rank.
+    """
+    return mdp.per_choice(np.logical_and, rank[mdp.successor] == rank[mdp.source])
