@@ -1,0 +1,132 @@
+"""Witnesses for reaching, for the average reward and for totals."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...models.mdp.model import Mdp
+from ...models.mdp.problems import ReachProblem, SumProblem, Witness
+from ...models.mdp.scaled import Scaled, on_one_scale
+from ...models.numbers import Array, Rational, exact_array, zeros
+from ...models.run import Run
+from ...verify.mdp.bellman import Backup, expectation
+from .graphs import as_mask, end_component_ranks, end_components, forced_ranks, steps_to
+from .stopping import Hint, NeverStops, Stopping, follow, guess, improved, never_stopping, optimise
+
+ONE = Rational(1)
+NEARLY_ONE = 1 - Rational(1, 1 << 20)
+
+
+def reach_witness(problem: ReachProblem, run: Run, hint: Hint | None) -> Witness:
+    mdp, target, going = problem.mdp, problem.target, ~problem.stop[problem.mdp.owner]
+    if problem.minimise:
+        rank = forced_ranks(mdp.stopped_at(problem.stop), target)
+    else:
+        rank = steps_to(mdp, target, going)
+    hopeless, sign = rank == mdp.size, -1 if problem.minimise else 1
+    fixed = target | hopeless
+    stopping = Stopping(
+        mdp, zeros(mdp.choices), ONE, ~fixed[mdp.owner], fixed, exact_array(sign * target)
+    )
+    values, choices, _ = optimise(stopping, run, hint)
+    if not problem.minimise:
+        rank = steps_to(mdp, target, as_mask(mdp, choices))
+    idle = mdp.first_where(mdp.stays_in(hopeless) | ~going)
+    return {
+        "values": values if sign > 0 else -values,
+        "policy": np.where(fixed, idle, choices),
+        "rank": rank,
+    }
+
+
+def average_witness(
+    mdp: Mdp, reward: Array, run: Run, choices: Array | None = None
+) -> dict[str, Any]:
+    """Howard's policy iteration for multichain models: gains first, then biases."""
+    choices = guess(never_stopping(mdp, reward, NEARLY_ONE), run) if choices is None else choices
+    drifting, earning = expectation(mdp, run), Backup(mdp, reward, ONE, run)
+    while True:
+        gain, bias = _gain_and_bias(mdp, reward[choices], choices, run)
+        drift = drifting.excess(gain)
+        better = improved(mdp, choices, drift, drifting.units, drift > 0)
+        if np.array_equal(better, choices):
+            better = improved(mdp, choices, earning.excess(bias, gain), earning.units, drift == 0)
+        if np.array_equal(better, choices):
+            return {"gains": gain, "biases": bias, "policy": choices}
+        choices = better
+
+
+def _gain_and_bias(mdp: Mdp, earned: Array, choices: Array, run: Run) -> tuple[Scaled, Scaled]:
+    """A class's gain is its reward over its time between two returns to its first state."""
+    group, inner = end_components(mdp, as_mask(mdp, choices))
+    recurrent = mdp.owner[inner]
+    roots = recurrent[np.unique(group[recurrent], return_index=True)[1]]
+    live = ~np.isin(np.arange(mdp.size), roots)
+
+    def until_root(constants: Array, scale: int = 1) -> Scaled:
+        return follow(mdp, np.where(live, choices, -1), ONE, Scaled(constants, scale), run)
+
+    income, time, gains = (
+        until_root(earned * live),
+        until_root(exact_array(1 * live)),
+        zeros(mdp.size),
+    )
+    for root in roots.tolist():
+        row = mdp.row(int(choices[root]))
+        gains[root] = (earned[root] + income.mean(row)) / (1 + time.mean(row))
+    is_constant = len(set(gains[roots])) == 1
+    gain = (
+        Scaled.of(np.full(mdp.size, gains[roots[0]], object)) if is_constant else until_root(gains)
+    )
+    return on_one_scale(
+        gain, until_root((earned * gain.scale - gain.numerators) * live, gain.scale)
+    )
+
+
+def resting(mdp: Mdp, free: Array) -> Array:
+    """For each state that can go on for ever by `free` choices alone, one that does; else -1."""
+    endless = forced_ranks(mdp, np.zeros(mdp.size, bool), free) == mdp.size
+    return mdp.first_where(free & mdp.stays_in(endless))
+
+
+def optimise_resting(
+    problem: Stopping, rest: Array, run: Run, hint: Hint | None = None
+) -> tuple[Scaled, Array, Array]:
+    """Stopping stands for resting. It rests wherever that is optimal, so that rest lasts."""
+    values, choices, tight = optimise(
+        replace(problem, may_stop=problem.may_stop | (rest >= 0)), run, hint
+    )
+    return values, np.where((rest >= 0) & (values.numerators == 0), -1, choices), tight
+
+
+def total_witness(problem: SumProblem, run: Run, hint: Hint | None) -> Witness:
+    mdp, whole = problem.mdp, never_stopping(problem.mdp, problem.reward, ONE)
+    try:
+        found = _finite_totals(whole, run, hint)
+        every = {"gains": Scaled(np.zeros(mdp.size, object)), "biases": found["values"]}
+        return {**every, "policy": found["finite policy"], **found}
+    except NeverStops:
+        average = average_witness(mdp, problem.reward, run)
+    gain = average["gains"]
+    finite = gain.numerators == 0
+    usable = finite[mdp.owner] & mdp.stays_in(finite)
+    try:
+        return {
+            **average,
+            **_finite_totals(replace(whole, allowed=usable, may_stop=~finite), run, None),
+        }
+    except NeverStops:
+        raise NeverStops("a total is not defined: its gains and losses cancel for ever") from None
+
+
+def _finite_totals(problem: Stopping, run: Run, hint: Hint | None) -> Witness:
+    mdp = problem.mdp
+    rest = resting(mdp, problem.allowed & (problem.reward == 0))
+    values, choices, tight = optimise_resting(problem, rest, run, hint)
+    policy = np.where(choices >= 0, choices, np.where(rest >= 0, rest, mdp.first_choice[:-1]))
+    # With no negative value, any end component is harmless.
+    is_harmless = (values.numerators >= 0).all()
+    rank = np.zeros(mdp.size, int) if is_harmless else end_component_ranks(mdp, tight)
+    policy_rank = steps_to(mdp, choices < 0, as_mask(mdp, choices))
+    return {"values": values, "finite policy": policy, "rank": rank, "policy rank": policy_rank}
