@@ -1,14 +1,18 @@
-"""Certify neural networks, with proofs that anyone can check."""
+"""Certify neural networks and solve MDPs, with proofs that anyone can check."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import graph as graph
+    from . import mdp as mdp
     from .jobs.bounds import bounds as bounds
     from .jobs.certify import certify as certify
     from .jobs.demo import demo as demo
     from .jobs.inputs import load_network as load_network
     from .jobs.inputs import load_property as load_property
+    from .jobs.mdp.solve import evaluate as evaluate
+    from .jobs.mdp.solve import solve as solve
     from .jobs.recheck import recheck as recheck
     from .jobs.result import VacuityWarning as VacuityWarning
     from .models.errors import InputError as InputError
@@ -24,10 +28,14 @@ _HOMES = {
     "bounds": ".jobs.bounds",
     "certify": ".jobs.certify",
     "demo": ".jobs.demo",
+    "evaluate": ".jobs.mdp.solve",
+    "graph": ".graph",
     "load_network": ".jobs.inputs",
     "load_property": ".jobs.inputs",
+    "mdp": ".mdp",
     "recheck": ".jobs.recheck",
     "require": ".models.property.requirement",
+    "solve": ".jobs.mdp.solve",
 }
 __all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 
@@ -36,7 +44,8 @@ def __getattr__(name: str) -> Any:
     """Exports load on first use, so that a command pays only for the libraries it needs."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    module = import_module(_HOMES[name], __name__)
+    return module if _HOMES[name] == f".{name}" else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -20,7 +20,7 @@ from ..verify.network.witness import Violation
 from ..verify.verdict import Verdict
 from .inputs import NetworkSource, PropertySource, load_problem
 from .result import Result, warn_caller
-from .threads import blas_threads_for
+from .threads import blas_threads
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def certify(
         run = Run(deadline_after(timeout), seed, show)
         model, claim = load_problem(network, property)
         proof = PropertyProof(model, claim, run)
-        with blas_threads_for(model):
+        with blas_threads(model.weights):
             outcome = search(proof, run)
     if proof.violation:
         result = _violated(model, claim, proof.violation)

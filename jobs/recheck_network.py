@@ -1,13 +1,11 @@
-"""Checking a saved certificate against the user's own files. No solver is loaded."""
+"""Checking a certificate about a network."""
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from ..models.certificate import Certificate, read_certificate
+from ..models.certificate import Certificate
 from ..models.errors import InputError, excerpt
-from ..models.files import FilePath
-from ..models.network.evidence import KINDS, Evidence, UnsafeInput, evidence_in, hashes
+from ..models.network.evidence import Evidence, UnsafeInput, evidence_in, hashes
 from ..models.network.graph import Network
 from ..models.network.proof import ProofTree
 from ..models.property.unsafe_set import Property
@@ -27,58 +25,24 @@ from ..verify.network.vacuity import vacuity
 from ..verify.network.witness import check_violation
 from ..verify.verdict import Rejected, Verdict, insist
 from .inputs import NetworkSource, load_problem
-from .result import Result, warn_caller
-from .threads import blas_threads_for
+from .result import Recheck
+from .threads import blas_threads
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Recheck(Result):
-    shows: Verdict | None = None
-    """What an accepted certificate shows: "proved", or "violated" for a counterexample."""
-
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"shows": self.shows and str(self.shows)}
-
-
-def recheck(
-    certificate: FilePath | Certificate | Result,
-    *inputs: Any,
-    exact: bool = False,
-    progress: bool = True,
+def recheck_network(
+    certificate: Certificate, inputs: tuple[Any, ...], exact: bool, progress: bool
 ) -> Recheck:
-    """Check a certificate against a network and a property, in rationals if `exact`."""
-    certificate = _load(certificate)
-    if certificate.kind not in KINDS:
-        raise InputError(f"this release knows no certificate of kind {excerpt(certificate.kind)}")
     if len(inputs) != 2:
         raise InputError(f"a {certificate.kind} needs two inputs: the network, then the property")
     network, claim = load_problem(*inputs)
-    try:
-        for name, digest in hashes(network, claim).items():
-            insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
-        reading = _compare_reading(inputs[0], network, claim) if exact else ""
-        with progress_bar(progress) as show, blas_threads_for(network):
-            result = _check(_decode(certificate), network, claim, exact, Run(progress=show))
-    except Rejected as fault:
-        nothing = (
-            "Nothing is shown, neither that the certificate's claim is true nor that it is false."
-        )
-        return Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
-    evidence = f"{result.evidence}\n{reading}".strip()
-    result = replace(
-        result, evidence=evidence, assumptions=(REAL_ARITHMETIC,), certificate=certificate
+    for name, digest in hashes(network, claim).items():
+        insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
+    reading = _compare_reading(inputs[0], network, claim) if exact else ""
+    with progress_bar(progress) as show, blas_threads(network.weights):
+        result = _check(_decode(certificate), network, claim, exact, Run(progress=show))
+    return replace(
+        result, evidence=f"{result.evidence}\n{reading}".strip(), assumptions=(REAL_ARITHMETIC,)
     )
-    warn_caller(result)
-    return result
-
-
-def _load(source: FilePath | Certificate | Result) -> Certificate:
-    found = source.certificate if isinstance(source, Result) else source
-    if isinstance(found, str | os.PathLike):
-        return read_certificate(found)
-    if not isinstance(found, Certificate):
-        raise InputError("expected a certificate's path, or a result that has a certificate")
-    return found
 
 
 def _decode(certificate: Certificate) -> Evidence:

@@ -17,7 +17,7 @@ class VacuityWarning(UserWarning):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """True in an `if` only when the verdict is "proved" or "accepted"."""
+    """True in an `if` only when the verdict is "proved", "solved" or "accepted"."""
 
     verdict: Verdict
     reason: str
@@ -30,7 +30,7 @@ class Result:
     certificate: Certificate | None = None
 
     def __bool__(self) -> bool:
-        return self.verdict in (Verdict.PROVED, Verdict.ACCEPTED)
+        return self.verdict in (Verdict.PROVED, Verdict.SOLVED, Verdict.ACCEPTED)
 
     def save(self, path: FilePath) -> None:
         """Write the certificate."""
@@ -63,6 +63,17 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self._summary().html()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Recheck(Result):
+    shows: Verdict | None = None
+    """The verdict that an accepted certificate supports, such as "proved" or "violated"."""
+    answer: Any = None
+    """For an MDP, the whole result again."""
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"shows": self.shows and str(self.shows)}
 
 
 def warn_caller(result: Result) -> None:

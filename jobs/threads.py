@@ -5,15 +5,13 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from ..models.network.graph import Network
-
-THREADED_WEIGHTS = 1 << 17
+THREADED_ENTRIES = 1 << 17
 
 _controller = cache(ThreadpoolController)
 
 
-def blas_threads_for(network: Network) -> AbstractContextManager[object]:
+def blas_threads(entries: int) -> AbstractContextManager[object]:
     """On small matrices threads gain nothing, and on a busy machine they cost a factor of ten."""
-    if network.weights >= THREADED_WEIGHTS:
+    if entries >= THREADED_ENTRIES:
         return nullcontext()
     return _controller().limit(limits=1, user_api="blas")

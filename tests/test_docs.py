@@ -8,7 +8,6 @@ import shutil
 
 import pytest
 from builders import ROOT
-
 from soundly.cli.main import run
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

@@ -49,6 +49,7 @@ def test_the_wheel_is_whole_and_runs_the_demo(tmp_path):
         wheel.extractall(tmp_path)
         packed = set(wheel.namelist())
     modules = [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")]
+    modules += ROOT.glob("*.py")
     assert {f"soundly/{path.relative_to(ROOT).as_posix()}" for path in modules} <= packed
     assert "soundly/py.typed" in packed and not any("tests/" in name for name in packed)
     printed = subprocess.check_output([sys.executable, "-m", "soundly", "demo"], cwd=tmp_path)

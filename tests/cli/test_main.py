@@ -6,14 +6,7 @@ import sys
 import numpy as np
 import pytest
 from builders import CONTROLLER, FAILS, HOLDS, run_onnx, vnnlib_text
-from soundly.cli.main import run
 from soundly.jobs import certify
-
-
-@pytest.fixture
-def soundly(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (run(list(map(str, arguments))), *capsys.readouterr())
 
 
 def test_certify_then_recheck(soundly):

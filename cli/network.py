@@ -1,0 +1,56 @@
+"""The commands on networks."""
+
+import click
+
+from ..jobs.output import check_destination
+from .shared import as_json, finish, output, timeout
+
+
+@click.command()
+@click.argument("network")
+@click.argument("property")
+@timeout
+@click.option("--seed", type=int, default=0, help="For the attack's random points.")
+@output
+@as_json
+def certify(
+    network: str, property: str, timeout: float | None, seed: int, output: str | None, as_json: bool
+) -> int:
+    """Prove a property, or find an input that breaks it.
+
+    NETWORK is an ONNX file. PROPERTY is a VNN-LIB file, which describes the unsafe set.
+    """
+    from ..jobs.certify import certify
+
+    check_destination(output, [network, property])
+    return finish(certify(network, property, timeout=timeout, seed=seed), as_json, output)
+
+
+@click.command()
+@click.argument("network")
+@click.argument("property")
+@click.option(
+    "--method",
+    type=click.Choice(["interval", "zonotope", "linear"], case_sensitive=False),
+    default="linear",
+    show_default=True,
+)
+@output
+@as_json
+def bounds(network: str, property: str, method: str, output: str | None, as_json: bool) -> int:
+    """Bound each output over a property's input boxes."""
+    from ..jobs.bounds import bounds
+
+    check_destination(output, [network, property])
+    return finish(bounds(network, property, method=method), as_json, output)
+
+
+@click.command()
+@output
+@as_json
+def demo(output: str | None, as_json: bool) -> int:
+    """Certify the braking controller that ships with soundly."""
+    from ..jobs.demo import demo
+
+    check_destination(output, [])
+    return finish(demo(), as_json, output)

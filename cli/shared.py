@@ -1,0 +1,35 @@
+"""The options that commands share, and how a result leaves the program."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ..jobs.result import Result
+
+STATUS = {
+    "proved": 0,
+    "solved": 0,
+    "accepted": 0,
+    "violated": 1,
+    "infeasible": 1,
+    "rejected": 1,
+    "unknown": 3,
+}
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), help="Save the certificate to this file."
+)
+timeout = click.option("--timeout", type=float, metavar="SECONDS", help="Give up after this long.")
+
+
+def finish(result: "Result", as_json: bool, output: str | None) -> int:
+    import json
+
+    click.echo(json.dumps(result.to_json(), allow_nan=False) if as_json else str(result))
+    if output is not None and result.certificate is None:
+        click.echo(f"warning: {output} was not written, as there is no certificate", err=True)
+    elif output is not None:
+        result.save(output)
+    return STATUS[result.verdict]

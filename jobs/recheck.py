@@ -1,0 +1,49 @@
+"""Checking a saved certificate against the user's own files. No solver is loaded."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from ..models.certificate import KINDS, MDP_ANSWER, Certificate, read_certificate
+from ..models.errors import InputError, excerpt
+from ..models.files import FilePath
+from ..verify.verdict import Rejected, Verdict
+from .result import Recheck, Result, warn_caller
+
+
+def recheck(
+    certificate: FilePath | Certificate | Result,
+    *inputs: Any,
+    exact: bool = False,
+    progress: bool = True,
+) -> Recheck:
+    """Check a certificate against a network and a property, or against an MDP.
+
+    `exact` replays a proof about a network in rationals. An MDP's always is.
+    """
+    certificate = _load(certificate)
+    try:
+        if certificate.kind == MDP_ANSWER:
+            from .mdp.questions import recheck_mdp
+
+            result = recheck_mdp(certificate, inputs, progress)
+        else:
+            from .recheck_network import recheck_network
+
+            result = recheck_network(certificate, inputs, exact, progress)
+    except Rejected as fault:
+        nothing = "Nothing is shown: the certificate's claim may be true or false."
+        return Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
+    warn_caller(result)
+    return replace(result, certificate=certificate)
+
+
+def _load(source: FilePath | Certificate | Result) -> Certificate:
+    found = source.certificate if isinstance(source, Result) else source
+    if isinstance(found, str | os.PathLike):
+        found = read_certificate(found)
+    if not isinstance(found, Certificate):
+        raise InputError("expected a certificate's path, or a result that has a certificate")
+    if found.kind not in KINDS:
+        raise InputError(f"this release knows no certificate of kind {excerpt(found.kind)}")
+    return found
