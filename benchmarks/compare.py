@@ -55,6 +55,13 @@ def read_instances(path: Path) -> list[Instance]:
     ]
 
 
+def read_answer(path: Path) -> str:
+    """A line at a time, because a child's peak memory starts from its parent's."""
+    with path.open(errors="replace") as lines:
+        words = (re.split(r"\W", line.lower(), maxsplit=1)[0] for line in lines)
+        return next((ANSWERS[word] for word in words if word in ANSWERS), "unknown")
+
+
 def run_all(tools: dict[str, str], instance: Instance, scratch: Path) -> list[Row]:
     result, certificate, rows = scratch / "result", scratch / "certificate", []
     certificate.unlink(missing_ok=True)
@@ -65,13 +72,11 @@ def run_all(tools: dict[str, str], instance: Instance, scratch: Path) -> list[Ro
             continue
         result.unlink(missing_ok=True)
         command = [word.format(**places) for word in shlex.split(template)]
-        run = measure(command, instance.timeout + GRACE_SECONDS)
-        text = result.read_text() if result.exists() else run.printed
-        found = re.search(rf"^({'|'.join(ANSWERS)})\b", text.lower(), re.MULTILINE)
-        answer = ANSWERS[found[1]] if found else "unknown"
+        run = measure(command, instance.timeout + GRACE_SECONDS, scratch / "printed")
+        answer = read_answer(result if result.exists() else scratch / "printed")
         is_wrong = answer == "rejected" or {answer, instance.expected} == {"sat", "unsat"}
         size = certificate.stat().st_size / 1e6 if tool in OURS and certificate.exists() else 0
-        seconds = run.seconds if found else min(run.seconds, instance.timeout)
+        seconds = min(run.seconds, instance.timeout) if answer == "unknown" else run.seconds
         names = (tool, instance.network.name, instance.property.name)
         rows.append(Row(*names, answer, is_wrong, seconds, run.wall_seconds, run.megabytes, size))
     return rows
@@ -117,7 +122,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         trivial = Instance(scratch / "trivial.onnx", scratch / "trivial.vnnlib", 60)
-        # In a process of its own, because a child's peak memory starts from its parent's.
+        # In a process of its own, to keep this one small.
         writer = Path(__file__).with_name("trivial.py")
         subprocess.run([sys.executable, writer, trivial.network, trivial.property], check=True)
         for row in run_all(tools, trivial, scratch):

@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from fractions import Fraction
@@ -44,26 +45,18 @@ def timed(work: Callable[[], Any], runs: int) -> tuple[float, Any]:
 
 def storm_model(states: Garnet) -> Any:
     """Storm's exact engine has no discount, so each step stops with probability 1 - discount."""
-    builder, end, rewards = (
-        stormpy.ExactSparseMatrixBuilder(has_custom_row_grouping=True),
-        len(states),
-        [],
-    )
-    for actions in [*states.values(), {0: {"to": {}, "reward": 0}}]:
-        builder.new_row_group(len(rewards))
-        for entry in actions.values():
-            row = {state: DISCOUNT * p for state, p in entry["to"].items()}
-            for state, p in (row | {end: 1 - sum(row.values())}).items():
-                builder.add_next_value(len(rewards), state, stormpy.Rational(str(p)))
-            rewards.append(stormpy.Rational(entry["reward"]))
-    labels = stormpy.StateLabeling(end + 1)
-    for label, state in (("init", 0), ("end", end)):
-        labels.add_label(label)
-        labels.add_label_to_state(label, state)
-    earned = {"": stormpy.SparseExactRewardModel(optional_state_action_reward_vector=rewards)}
-    return stormpy.SparseExactMdp(
-        stormpy.SparseExactModelComponents(builder.build(), labels, earned)
-    )
+    end = len(states)
+    lines = ["@type: MDP", "@value_type: rational", "@parameters", "", "@reward_models", "earned"]
+    lines += ["@nr_states", str(end + 1), "@nr_choices", str(end * ACTIONS + 1), "@model"]
+    for state, actions in (states | {end: {0: {"to": {}, "reward": 0}}}).items():
+        lines.append(f"state {state} [0]" + {0: " init", end: " end"}.get(state, ""))
+        for action, entry in actions.items():
+            row = {successor: DISCOUNT * p for successor, p in entry["to"].items()}
+            lines.append(f"\taction {action} [{entry['reward']}]")
+            lines += [f"\t\t{s} : {p}" for s, p in (row | {end: 1 - sum(row.values())}).items()]
+    with tempfile.NamedTemporaryFile("w", suffix=".drn") as file:
+        print(*lines, sep="\n", file=file, flush=True)
+        return stormpy.build_model_from_drn[stormpy.Rational](file.name)
 
 
 def report(task: str, ours: float, peer: str = "", theirs: float | None = None) -> None:
@@ -78,7 +71,7 @@ def against_storm(successors: int) -> None:
         built = storm_model(states)
         own, result = timed(lambda s=states: soundly.solve({"states": s}, discount=DISCOUNT), 5)
         other, checked = timed(lambda m=built: stormpy.model_checking(m, query), 1)
-        if str(checked.at(0)) != str(result.value):
+        if str(checked[0]).split()[0] != str(result.value):
             raise SystemExit("the two exact answers differ")
         ours, theirs = ours + own / 3, theirs + other / 3
     report(f"100 random states, {successors} successors", ours, "Storm, exact", theirs)

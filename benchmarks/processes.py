@@ -3,30 +3,29 @@
 import os
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
 class Measurement:
-    printed: str
     seconds: float
     """Of processor time, with the processes that it waited for."""
     wall_seconds: float
     megabytes: float
 
 
-def measure(command: list[str], limit: float) -> Measurement:
+def measure(command: list[str], limit: float, printed: Path) -> Measurement:
     """The command and its children are killed after `limit` seconds."""
     environment = os.environ | ONE_THREAD
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow every Python tool's start
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    with tempfile.TemporaryFile() as log:
+    with printed.open("wb") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
             command, stdout=log, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
@@ -44,7 +43,5 @@ def measure(command: list[str], limit: float) -> Measurement:
         finally:
             timer.cancel()
             kill()
-        log.seek(0)
-        printed = log.read().decode(errors="replace")
     seconds = usage.ru_utime + usage.ru_stime
-    return Measurement(printed, seconds, wall_seconds, usage.ru_maxrss * 1024 / 1e6)
+    return Measurement(seconds, wall_seconds, usage.ru_maxrss * 1024 / 1e6)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from .errors import InputError, excerpt
@@ -57,6 +58,7 @@ def _find_header(lines: list[str], required: Sequence[str]) -> tuple[int, str, l
     raise InputError(f"has no header with the columns {', '.join(required)}")
 
 
+@lru_cache(1 << 12)
 def cell_number(text: str) -> Rational:
     """As parse_number, but also with a decimal comma, a percent sign or a typeset minus."""
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):

@@ -18,20 +18,21 @@ def percentage(share: float) -> str:
 
 @contextmanager
 def progress_bar(shown: bool) -> Iterator[Progress]:
-    due, bar = time.monotonic() + QUIET_SECONDS, None
+    start = time.monotonic()
+    due, bar = start + QUIET_SECONDS, None
 
     def show(measure: Callable[[], float], subject: str) -> None:
         nonlocal due, bar
         if not shown or time.monotonic() < due:
             return
         share = measure()
-        text = f"{percentage(share)} {subject}"
+        text = f"{percentage(share)} {subject} after {time.monotonic() - start:.0f} s"
         # A log file should not fill up with redrawn bars.
         due = time.monotonic() + (0.25 if sys.stderr.isatty() else 10)
         if bar is None:
             from tqdm import tqdm
 
-            layout = "{desc} |{bar}| {elapsed}"
+            layout = "{desc} |{bar}|"
             bar = tqdm(desc=text, initial=share, total=1, bar_format=layout, leave=False)
             cleanup.enter_context(bar)
         else:

@@ -45,33 +45,50 @@ def lift(system: System, run: Run) -> Scaled | None:
     lost = math.ceil(math.log2(norms.max()))
     product = _Product(system, 47 - lost)
     bits, length = product.bits, each(int.bit_length, system.right) - each(int.bit_length, diagonal)
-    shift = max(length.max() + 1, 0) + lost
+    shift = max(length.max() + 1, 1) + lost
     bound = math.ceil(matrix.determinant_bits() + sum(map(math.log2, diagonal))) + 8
-    residual, divisors = system.right, diagonal << shift
+    residual, divisors, pending = system.right, diagonal << shift, shift
     digits = np.empty(((2 * bound + shift + 64) // bits + 1, size), np.int64)
-    for digit in digits:
+    for done, digit in enumerate(digits):
         run.check_time()
+        if pending and done * bits >= pending:
+            # The right side is used up. From here the residual is short, and often fits int64.
+            residual, divisors = (
+                (residual >> pending).astype(product.kind),
+                diagonal.astype(product.kind),
+            )
+            pending = 0
         residual = residual << bits
         solved = np.rint(matrix.solve((residual / divisors).astype(float)))
         if not np.abs(solved).max() < 4 << bits:
             return None
         digit[:] = solved
-        residual = residual - (product(digit) << shift)
-    return _reconstruct(
-        [_joined(column, bits) for column in digits.T], len(digits) * bits - shift, bound, run
-    )
+        residual = residual - (
+            product(digit).astype(object) << pending if pending else product(digit)
+        )
+    return _reconstruct(_joined(digits, bits), len(digits) * bits - shift, bound, run)
 
 
 class _Product:
-    """The matrix times digits, exactly. Its entries are cut into limbs that fit int64."""
+    """The matrix times digits, exactly. Its entries are cut into limbs that fit int64.
+
+    A few very long entries, such as a random policy brings, are multiplied as they are.
+    """
 
     def __init__(self, system: System, most_bits: int) -> None:
-        self.system, sizes = system, np.abs(system.entries)
-        room, length = 60 - int(np.diff(system.first).max()).bit_length(), sizes.max().bit_length()
+        lengths = each(int.bit_length, system.entries).astype(int)
+        is_long = lengths > 64 + np.quantile(lengths, 0.9)
+        self._long = system.rows[is_long], system.columns[is_long], system.entries[is_long]
+        self.system, sizes = system, np.where(is_long, 0, np.abs(system.entries))
+        room, length = (
+            60 - int(np.diff(system.first).max()).bit_length(),
+            int(lengths[~is_long].max()),
+        )
         limb_cost = 0.3 + len(sizes) / len(system.right) / 200
 
         def pace(bits: int) -> float:
-            return bits / (1 + limb_cost * math.ceil(length / (room - bits)))
+            limbs = math.ceil(length / (room - bits))
+            return bits / (1 + limb_cost * limbs + (limbs > 1))
 
         self.bits = max(range(4, min(most_bits, room - 1) + 1), key=pace)
         self.width, signs = room - self.bits, np.where(system.entries < 0, -1, 1)
@@ -79,22 +96,31 @@ class _Product:
             signs * ((sizes >> start) & ((1 << self.width) - 1)).astype(np.int64)
             for start in reversed(range(0, length, self.width))
         ]
+        self.kind = np.int64 if len(self.limbs) == 1 and not is_long.any() else object
 
     def __call__(self, digits: Array) -> Array:
         taken, first = digits[self.system.columns], self.system.first[:-1]
-        total, *lower = (np.add.reduceat(limb * taken, first).astype(object) for limb in self.limbs)
+        total, *lower = (
+            np.add.reduceat(limb * taken, first).astype(self.kind) for limb in self.limbs
+        )
         for part in lower:
             total = (total << self.width) + part
+        rows, columns, entries = self._long
+        if len(rows):
+            np.add.at(total, rows, entries * digits[columns].astype(object))
         return total
 
 
-def _joined(digits: Array, bits: int) -> Any:
-    """The number with these signed digits, the highest first."""
-    parts = digits.astype(object)
-    while len(parts) > 1:
-        parts = np.append(np.zeros(len(parts) % 2, object), parts)
-        parts, bits = (parts[::2] << bits) + parts[1::2], 2 * bits
-    return Integer(parts[0])
+def _joined(digits: Array, bits: int) -> list[Any]:
+    """For each column, the number with these signed digits, the highest first."""
+    numbers = []
+    for start in range(0, digits.shape[1], 64):
+        parts, width = digits[:, start : start + 64].astype(object), bits
+        while len(parts) > 1:
+            parts = np.vstack([np.zeros((len(parts) % 2, parts.shape[1]), object), parts])
+            parts, width = (parts[::2] << width) + parts[1::2], 2 * width
+        numbers += map(Integer, parts[0])
+    return numbers
 
 
 def _reconstruct(scaled: list[Any], exponent: int, bound: int, run: Run) -> Scaled | None:

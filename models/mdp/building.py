@@ -56,18 +56,21 @@ def from_outcomes(
 ) -> Mdp:
     """`line` gives the start of a message about an outcome, such as 'line 7: '."""
     numbers, table = {name: number for number, name in enumerate(states)}, NumberTable()
-    numbers = {text(name): number for name, number in numbers.items()} | numbers
+    by_text = {text(name): number for name, number in numbers.items()}
     actions: dict[Name, int] = {}
 
     def where(k: int) -> str:
         return line(k) + place(*outcomes[k][:2])
 
     for k, outcome in enumerate(outcomes):
-        if outcome.successor not in numbers:
+        if outcome.successor in numbers:
+            continue
+        if (number := by_text.get(text(outcome.successor))) is None:
             raise InputError(
                 f"{where(k)}: there is no state {excerpt(text(outcome.successor))}; "
                 "a terminal state must be listed too, with no action"
             )
+        numbers[outcome.successor] = number
     names = dict.fromkeys([REWARD, *(name for outcome in outcomes for name in outcome.amounts)])
     edges = Edges(
         np.array([numbers[outcome.state] for outcome in outcomes], np.intp),

@@ -9,12 +9,16 @@ import numpy as np
 from ..errors import InputError
 from ..numbers import Array, Rational, exact_array, format_rounded, rational
 
+_FLOATS = (float, np.floating)
+
 
 def given_number(value: Any) -> Any:
     """An exact number, or a finite float that is yet to be interpreted."""
-    if isinstance(value, bool | np.bool_):
+    if type(value) in (int, Rational):
+        return value
+    if isinstance(value, (bool, np.bool_)):
         raise InputError(f"expected a number, not {value}")
-    if isinstance(value, float | np.floating) and math.isfinite(value):
+    if isinstance(value, _FLOATS) and math.isfinite(value):
         return value
     return rational(value)
 
@@ -76,13 +80,15 @@ class NumberTable:
         """The places in the table of a flat array of finite floats or exact numbers."""
         if getattr(values, "dtype", np.dtype(object)).kind == "f":
             return self._add_floats(values)
-        places, known = np.zeros(len(values), np.intp), {}
+        # Repeats are found by identity, as hashing a rational is slow.
+        known: dict[int, int] = {}
         floats: dict[type, list[int]] = {}
-        for k, value in enumerate(values):
-            if isinstance(value, float | np.floating):
+        for k, value in enumerate(values := list(values)):
+            if isinstance(value, _FLOATS):
                 floats.setdefault(type(value), []).append(k)
-            else:
-                places[k] = known.get(value) or known.setdefault(value, self.put(rational(value)))
+            elif id(value) not in known:
+                known[id(value)] = self.put(value if type(value) is Rational else rational(value))
+        places = np.array([known.get(id(value), 0) for value in values], np.intp)
         for which in floats.values():
             places[which] = self._add_floats(np.array([values[k] for k in which]))
         return places
@@ -112,7 +118,9 @@ class NumberTable:
         """
         places, table = places.copy(), np.array(self.values, object)
         for k in np.flatnonzero((table < 0)[places])[:1].tolist():
-            raise InputError(f"{where(k)}: the probability {_short(self.values[places[k]])} is negative")
+            raise InputError(
+                f"{where(k)}: the probability {_short(self.values[places[k]])} is negative"
+            )
         totals = np.add.reduceat(table[places], first[:-1])
         for row in np.flatnonzero(totals != 1).tolist():
             run, miss = places[first[row] : first[row + 1]], 1 - totals[row]

@@ -104,13 +104,17 @@ def _action_outcomes(
     if REWARD in amounts:
         raise InputError("a cost cannot be named 'reward'")
     amounts[REWARD] = entry.get("reward", 0)
-    for name, amount in amounts.items():
-        for key in amount if isinstance(amount, Mapping) else ():
-            if key not in successors:
-                raise InputError(f"{excerpt(name)} names {excerpt(key)}, which is not a successor")
+    varying = {str(name): table for name, table in amounts.items() if isinstance(table, Mapping)}
+    fixed = {
+        str(name): number(amount) for name, amount in amounts.items() if str(name) not in varying
+    }
+    for name, table in varying.items():
+        for key in table.keys() - successors.keys():
+            raise InputError(f"{excerpt(name)} names {excerpt(key)}, which is not a successor")
     for successor, probability in successors.items():
-        here = {
-            str(name): number(amount.get(successor, 0) if isinstance(amount, Mapping) else amount)
-            for name, amount in amounts.items()
-        }
+        here = (
+            fixed | {n: number(t.get(successor, 0)) for n, t in varying.items()}
+            if varying
+            else fixed
+        )
         yield Outcome(state, action, successor, number(probability), here)

@@ -82,14 +82,17 @@ def _strong_components(mdp: Mdp, edges: Array) -> Array:
 
 def end_components(mdp: Mdp, allowed: Array) -> tuple[Array, Array]:
     """Each state's group, and the allowed choices that lie in a maximal end component."""
+    # A plain loop is an end component, but joins no other. Leaving loops out lets one pass peel
+    # off a whole line of such states.
+    loops = allowed & mdp.per_choice(np.logical_and, mdp.successor == mdp.source)
+    allowed = allowed & ~loops
     while True:
-        inner = allowed & mdp.stays_in(
-            forced_ranks(mdp, np.zeros(mdp.size, bool), allowed) == mdp.size
-        )
+        endless = forced_ranks(mdp, np.zeros(mdp.size, bool), allowed) == mdp.size
+        inner = allowed & mdp.stays_in(endless)
         group = _strong_components(mdp, inner[mdp.edge_choice])
         allowed = inner & mdp.per_choice(np.logical_and, group[mdp.successor] == group[mdp.source])
         if np.array_equal(allowed, inner):
-            return group, inner
+            return group, inner | loops
 
 
 def _group_ranks(group: Array, owner: Array, edge_choice: Array, successor: Array) -> Array:

@@ -53,8 +53,9 @@ def test_agrees_with_plain_elimination(largest, discount, right, dense_core, mon
     assert solve(triples, constants) == oracle.solve(matrix.tolist(), constants)
 
 
-def test_a_large_sparse_core():
+def test_a_large_sparse_core_with_a_few_long_entries():
     triples, _ = system(800, 3, Fraction(9, 10), 0)
+    triples += [(row, row + 1, Fraction(1, 20) + Fraction(1, 3**200)) for row in range(0, 800, 99)]
     expected = [Fraction(k % 5, 3) for k in range(800)]
     constants = list(expected)
     for row, column, entry in triples:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ...models.mdp.model import Mdp
 from ...models.mdp.policy import Policy, Schedule
 from ...models.mdp.scaled import Scaled
@@ -42,7 +44,8 @@ def backward(
     induction = sweeps(backup, final, by_step(given, steps) if given else ())
     for done in range(steps):
         ahead, (values, policy) = values, next(induction)
-        policies.append(policy)
+        is_same = not given and policies and np.array_equal(policy.support, policies[-1].support)
+        policies.append(policies[-1] if is_same else policy)
         backup.run.progress(lambda done=done: done / steps, "of the steps done")
     return values, ahead, tuple(reversed(policies))
 
