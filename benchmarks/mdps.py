@@ -88,8 +88,7 @@ def against_toolbox() -> None:
             moves[action, state, -1 if terminated else after], rewards[state, action] = p, reward
 
     def policy_iteration() -> Any:
-        # Rounding can make it swap tied actions until its limit of 1,000 rounds, so it gets 20.
-        (solver := mdptoolbox.mdp.PolicyIteration(moves, rewards, 0.99, max_iter=20)).run()
+        (solver := mdptoolbox.mdp.PolicyIteration(moves, rewards, 0.99)).run()
         return solver
 
     ours, result = timed(lambda: soundly.solve(environment, discount=0.99), 9)

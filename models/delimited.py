@@ -13,6 +13,7 @@ from .numbers import Rational, parse_number
 
 MAX_BYTES = 1 << 28
 TITLE_LINES = 50
+_REMARKS = re.compile("(note|comment|remark|description)s?")
 _FORMULA = re.compile(r"['=@]|[+-](?!\d+$)")
 
 Row = dict[str, str | None]
@@ -24,10 +25,11 @@ def read_table(path: FilePath, required: Sequence[str], known: str) -> Iterator[
     lines = io.StringIO(read_text(path, MAX_BYTES), newline="").readlines()
     above, delimiter, header = _find_header(lines, required)
     for name in filter(None, header):
-        if name not in required and not re.fullmatch(known, name):
+        if not (name in required or re.fullmatch(known, name) or _REMARKS.fullmatch(name)):
             raise InputError(f"line {above}: the column {excerpt(name)} is not known")
         if header.count(name) > 1:
             raise InputError(f"line {above}: the column {excerpt(name)} appears twice")
+    wanted = {name for name in header if name and not _REMARKS.fullmatch(name)}
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -38,7 +40,7 @@ def read_table(path: FilePath, required: Sequence[str], known: str) -> Iterator[
             # A first column with no name holds the row numbers that pandas and R write.
             if any(cell and not name for name, cell in pairs[1:]):
                 raise InputError(f"line {line}: has more cells than the header has names")
-            yield line, {name: cell and _unquoted(cell) for name, cell in pairs if name}
+            yield line, {name: cell and _unquoted(cell) for name, cell in pairs if name in wanted}
     except csv.Error as error:
         raise InputError(f"line {above + reader.line_num}: {error}") from None
 

@@ -1,18 +1,22 @@
 """An MDP as a CSV file with a row for each transition."""
 
+import unicodedata
+
 from ..delimited import Row, cell_number, read_table
 from ..errors import InputError, excerpt, located
 from ..files import FilePath
 from .building import Outcome, from_outcomes, place
 from .model import REWARD, Mdp
+from .names import Name
 
 REQUIRED = ("state", "action", "next")
 OPTIONAL = r"probability|reward|cost|cost\.(?!reward$).+|label"
 
 
 def read_csv(path: FilePath) -> Mdp:
-    states: dict[str, None] = {}
+    states: dict[str, int] = {}
     labels: dict[str, list[str]] = {}
+    label_lines: dict[str, int] = {}
     bare: dict[str, int] = {}
     outcomes, lines = [], []
     with located(path):
@@ -20,9 +24,10 @@ def read_csv(path: FilePath) -> Mdp:
             state, marks = row.pop("state"), row.pop("label", None)
             if not state:
                 raise InputError(f"line {line}: the state is missing")
-            states[state] = None
+            states.setdefault(state, line)
             for label in (marks or "").split():
                 labels.setdefault(label, []).append(state)
+                label_lines.setdefault(label, line)
             if any(row.values()):
                 with located(f"line {line}: {place(state, row['action'] or '')}"):
                     outcomes.append(_outcome(state, row))
@@ -34,8 +39,22 @@ def read_csv(path: FilePath) -> Mdp:
             raise InputError(
                 f"line {bare[state]}: {excerpt(state)} has no action, and none leads to it"
             )
+        _refuse_misspellings("state", states, {outcome.successor for outcome in outcomes})
+        _refuse_misspellings("label", label_lines, set())
         mdp = from_outcomes(list(states), outcomes, lambda k: f"line {lines[k]}: ")
         return mdp.labelled(labels)
+
+
+def _refuse_misspellings(kind: str, lines: dict[str, int], entered: set[Name]) -> None:
+    """A row declares its state, so a slip there would quietly make one that nothing leads to."""
+    seen: dict[str, str] = {}
+    for name, line in lines.items():
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name and not {name, other} <= entered:
+            raise InputError(
+                f"line {line}: the {kind} {excerpt(name)} looks like {excerpt(other)} "
+                f"on line {lines[other]}; spell them the same, or further apart"
+            )
 
 
 def _outcome(state: str, row: Row) -> Outcome:
