@@ -73,7 +73,8 @@ class Recheck(Result):
     """For an MDP, the whole result again."""
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"shows": self.shows and str(self.shows)}
+        answer = {} if self.answer is None else {"answer": self.answer.to_json()}
+        return super().to_json() | {"shows": self.shows and str(self.shows)} | answer
 
 
 def warn_caller(result: Result) -> None:

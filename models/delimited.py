@@ -30,7 +30,7 @@ def read_table(path: FilePath, required: Sequence[str], known: str) -> Iterator[
         if header.count(name) > 1:
             raise InputError(f"line {above}: the column {excerpt(name)} appears twice")
     wanted = {name for name in header if name and not _REMARKS.fullmatch(name)}
-    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             cells, line = [cell.strip() for cell in cells], above + reader.line_num
@@ -40,9 +40,13 @@ def read_table(path: FilePath, required: Sequence[str], known: str) -> Iterator[
             # A first column with no name holds the row numbers that pandas and R write.
             if any(cell and not name for name, cell in pairs[1:]):
                 raise InputError(f"line {line}: has more cells than the header has names")
+            if any(name in wanted and cell and len(cell.splitlines()) > 1 for name, cell in pairs):
+                raise InputError(f"line {line}: a cell spans several lines; is a quote unclosed?")
             yield line, {name: cell and _unquoted(cell) for name, cell in pairs if name in wanted}
     except csv.Error as error:
-        raise InputError(f"line {above + reader.line_num}: {error}") from None
+        raise InputError(
+            f"line {above + reader.line_num}: {error}; is a quote misplaced?"
+        ) from None
 
 
 def _names(cells: Iterable[str]) -> list[str]:
@@ -63,9 +67,9 @@ def _find_header(lines: list[str], required: Sequence[str]) -> tuple[int, str, l
 @lru_cache(1 << 12)
 def cell_number(text: str) -> Rational:
     """As parse_number, but also with a decimal comma, a percent sign or a typeset minus."""
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
-        raise InputError(f"{excerpt(text)} is ambiguous; write it with a decimal point, or none")
     plain = text.replace("\N{MINUS SIGN}", "-").removesuffix("%").strip()
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", plain):
+        raise InputError(f"{excerpt(text)} is ambiguous; write it with a decimal point, or none")
     try:
         return parse_number(plain.replace(",", ".")) / (100 if text.endswith("%") else 1)
     except InputError:

@@ -176,9 +176,19 @@ def format_rounded(value: Any, rounding: str = decimal.ROUND_HALF_EVEN, digits: 
     """`value` to `digits` significant digits. Bounds use ROUND_FLOOR and ROUND_CEILING."""
     if isinstance(value, float) and math.isinf(value):
         return str(value)
-    context = decimal.Context(digits, rounding)
-    exact = rational(value)
-    rounded = context.divide(int(exact.numerator), int(exact.denominator)).normalize(context)
+    context, exact = (
+        decimal.Context(digits, rounding, decimal.MIN_EMIN, decimal.MAX_EMAX),
+        rational(value),
+    )
+    # Decimal is slow on long integers, so it gets the leading digits and a mark for the rest.
+    shift = (
+        digits
+        + 3
+        + (exact.denominator.bit_length() - exact.numerator.bit_length()) * 30103 // 100000
+    )
+    leading, rest = divmod(abs(exact) * Rational(10) ** shift, 1)
+    text = f"{'-' * (exact < 0)}{leading}{int(rest > 0)}e{-shift - 1}"
+    rounded = context.create_decimal(text).normalize(context)
     return f"{rounded:f}" if -5 <= rounded.adjusted() < 16 else f"{rounded:e}"
 
 

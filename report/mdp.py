@@ -10,6 +10,7 @@ from typing import Any
 from ..models.mdp.model import Mdp
 from ..models.mdp.names import Name, States, text
 from ..models.mdp.objectives import Average, Discounted, Horizon, Objective, Reach, Safety, Soft
+from ..models.mdp.policy import Schedule
 from ..models.numbers import Interval, format_rounded, rational
 from ..models.property.words import listing
 
@@ -80,7 +81,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> s
 
 
 def states_words(states: States) -> str:
-    listed = listing(states.names, name, " or ")
+    listed = " or ".join(map(name, states.names))
     if not states.names:
         return "any state" if states.negated else "no state"
     return f"any state but {listed}" if states.negated else listed
@@ -141,3 +142,11 @@ def summing_words(objective: Objective) -> str:
         avoid = "" if objective.avoid == States() else f" or {states_words(objective.avoid)}"
         return f"summed until reaching {states_words(objective.target)}{avoid}"
     return f"summed with discount {number(getattr(objective, 'discount', 1), 10**9)}"
+
+
+def policy_words(schedule: Schedule) -> str:
+    """A line to follow a claim about a policy that came from a certificate."""
+    if not schedule:
+        return ""
+    step = " at the first step" * (len(schedule) > 1)
+    return f"\nThe policy{step} is {{{numbers_by_name(schedule[0], action_words)}}}."

@@ -49,7 +49,7 @@ def to_networkx(model: Any) -> "networkx.MultiDiGraph[Any]":
     for edge, choice in enumerate(mdp.edge_choice.tolist()):
         if (action := mdp.action_of(choice)) is not None:
             costs = {
-                name: fraction(mdp.table[places[edge]]) for name, places in mdp.amounts.items()
+                name: fraction(mdp.table.item(places[edge])) for name, places in mdp.amounts.items()
             }
             ends = mdp.states[mdp.source[edge]], mdp.states[mdp.successor[edge]]
             probability, reward = fraction(mdp.probabilities.item(edge)), costs.pop("reward")

@@ -7,10 +7,11 @@ from typing import Any
 from ...models.certificate import Certificate
 from ...models.errors import InputError, excerpt
 from ...models.mdp.model import Mdp
+from ...models.mdp.policy_tables import as_schedule
 from ...models.mdp.problems import Ask, Problem, Witness
 from ...models.mdp.question import MALFORMED, Question, decode_question, decode_witness
 from ...models.run import Run
-from ...report.mdp import plain
+from ...report.mdp import plain, policy_words
 from ...report.progress import progress_bar
 from ...verify.mdp.valuation import Valuer
 from ...verify.verdict import Rejected, Verdict, insist
@@ -42,8 +43,8 @@ def stated(result: Result) -> dict[str, Any]:
 
 
 def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: bool) -> Recheck:
-    if len(inputs) != 1:
-        raise InputError("a certificate about an MDP needs one input, the model")
+    if len(inputs) not in (1, 2):
+        raise InputError("a certificate about an MDP needs the model, and may take a policy too")
     model = load_model(inputs[0])
     insist(certificate.hashes.get("model") == model.digest, "it was made for another model")
 
@@ -53,6 +54,8 @@ def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: boo
 
     mdp, question = _decoded(lambda: decode_question(model, certificate.claim))
     insist(question.task in _TASKS, "its task is not known")
+    for given in inputs[1:]:
+        insist(as_schedule(model, given)[0] == question.policy, "it was made for another policy")
     try:
         with progress_bar(progress) as show:
             found = answer(mdp, question, ask, Run(progress=show))
@@ -66,7 +69,7 @@ def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: boo
         reason="the certificate proves its answer"
         if found.verdict == Verdict.SOLVED
         else found.reason,
-        claim=found.claim,
+        claim=found.claim + policy_words(question.policy),
         assumptions=found.assumptions,
         evidence=found.evidence,
         answer=found,

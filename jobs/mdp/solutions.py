@@ -122,9 +122,8 @@ class Solution(Result):
         ignored = f"The environment stops after {self.time_limit:,} steps, which the claim ignores."
         if self.within_time_limit is None:
             return ignored
-        return (
-            f"{ignored} Within them the value is {words.headline_number(self.within_time_limit)}."
-        )
+        whose = "the best value" if self.optimum is None else "this policy's value"
+        return f"{ignored} Within them {whose} is {words.headline_number(self.within_time_limit)}."
 
     def _state_table(self) -> str:
         if (values := self.values) is None:

@@ -156,9 +156,12 @@ def from_chain(matrix: Any, *, leaks: bool = False, **extras: Unpack[Extras]) ->
         if dense.ndim != 2 or dense.shape[0] != dense.shape[1]:
             raise InputError(f"expected a square matrix, not an array of shape {dense.shape}")
         places = table.add(_finite(dense.ravel(), lambda k: f"row {k // len(dense)}"))
-        exact = np.array(table.values, object)[places].reshape(dense.shape)
-        lacking = np.maximum(1 - exact.sum(axis=1, keepdims=True), 0)
-        matrix = np.vstack([np.hstack([exact, lacking]), [0] * len(dense) + [1]])
+        rows = []
+        for row, run in zip(dense, places.reshape(dense.shape), strict=True):
+            lacking = 1 - sum(table.values[k] for k in run)
+            is_leak = not row.any() or lacking > table.allowance(run[row != 0])
+            rows.append([*row, lacking if is_leak else 0])
+        matrix = np.array([*rows, [0] * len(dense) + [1]], object)
         extras["states"] = [*extras.get("states", range(len(dense))), "end"]
     with located("matrix"):
         size = _nonzeros(matrix)[0][0]

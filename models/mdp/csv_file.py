@@ -10,7 +10,7 @@ from .model import REWARD, Mdp
 from .names import Name
 
 REQUIRED = ("state", "action", "next")
-OPTIONAL = r"probability|reward|cost|cost\.(?!reward$).+|label"
+OPTIONAL = r"probability|reward|cost|cost\.(?!reward$|cost$).+|label"
 
 
 def read_csv(path: FilePath) -> Mdp:

@@ -1,5 +1,6 @@
 """An MDP from the transition table of one of Gymnasium's tabular environments."""
 
+import inspect
 import json
 import re
 import warnings
@@ -30,7 +31,8 @@ def read_environment(source: str) -> Mdp:
     """From text such as gym:FrozenLake-v1,map_name=8x8,is_slippery=false."""
     name, *settings = re.split(r",\s*(?=\w+=)", source.removeprefix(PREFIX))
     options: dict[str, Any] = {}
-    for key, _, value in (setting.partition("=") for setting in settings):
+    for key, _, written in (setting.partition("=") for setting in settings):
+        value = written.strip()
         try:
             options[key] = json.loads(
                 value.lower() if value.lower() in ("true", "false") else value
@@ -50,9 +52,14 @@ def _make(name: str, options: Mapping[str, Any]) -> Any:
         raise InputError("would import a module; make the environment in Python and pass it")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return gymnasium.make(name, **options)
+            environment = gymnasium.make(name, **options)
     except Exception as error:  # an environment may raise anything at an option
         raise InputError(f"Gymnasium cannot make it: {excerpt(error, 200)}") from None
+    # Any text, even "no", would count as true.
+    for key, parameter in inspect.signature(type(environment.unwrapped)).parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(options.get(key), str):
+            raise InputError(f"{key} must be true or false, not {excerpt(options[key])}")
+    return environment
 
 
 def from_gymnasium(
@@ -99,6 +106,7 @@ def from_gymnasium(
     states = list(dict.fromkeys([*table, *ends.values()]))
     mdp = replace(from_outcomes(states, outcomes), time_limit=time_limit)
     marked = {"terminated": list(ends.values())}
+    marked |= {str(state): [state, copy] for state, copy in ends.items() if copy != state}
     for name, chosen in (_lake_labels(core) | dict(labels or {})).items():
         chosen = list(filter(chosen, table)) if callable(chosen) else chosen
         inside = mdp.labelled({name: chosen}).labels[str(name)]
@@ -120,21 +128,20 @@ def _time_limit(environment: Any) -> int | None:
     return min(limits, default=None)
 
 
-def _ends(table: Mapping[int, Any], running: set[int]) -> dict[int, Any]:
+def _ends(table: Mapping[int, Any], starts: set[int]) -> dict[int, Any]:
     """The terminal state for each state that an episode can end in.
 
     The table lists moves even from there. If an episode can also go on in it, it gets a copy.
     """
-    waiting = list(running)
-    while waiting:
-        for results in table.get(waiting.pop(), {}).values():
-            new = {after for p, after, _, terminated in results if p and not terminated} - running
-            running |= new
-            waiting += new
-    results = (
-        result for actions in table.values() for listed in actions.values() for result in listed
-    )
-    ending = sorted({int(after) for p, after, _, terminated in results if p and terminated})
+    entered = {
+        (int(after), bool(terminated))
+        for row in table.values()
+        for results in row.values()
+        for p, after, _, terminated in results
+        if p
+    }
+    running = starts | {state for state, terminated in entered if not terminated}
+    ending = sorted(state for state, terminated in entered if terminated)
     return {state: f"{state} (ended)" if state in running else state for state in ending}
 
 

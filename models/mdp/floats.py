@@ -111,6 +111,10 @@ class NumberTable:
         self._rounding |= dict.fromkeys(range(first, len(self.values)), rounding)
         return first + places
 
+    def allowance(self, places: Array) -> float:
+        """How far the sum of these numbers may be off through the rounding of floats."""
+        return 2 * max(self._rounding.get(k, 0) for k in places.tolist()) * (len(places) + 1)
+
     def distributions(self, places: Array, first: Array, where: Callable[[int], str]) -> Array:
         """Insist that each run places[first[k]:first[k + 1]] is a distribution, and mend floats.
 
@@ -124,9 +128,8 @@ class NumberTable:
         totals = np.add.reduceat(table[places], first[:-1])
         for row in np.flatnonzero(totals != 1).tolist():
             run, miss = places[first[row] : first[row + 1]], 1 - totals[row]
-            rounding = max(self._rounding.get(place, 0) for place in run.tolist())
             largest = table[run].argmax()
-            if abs(miss) > min(2 * rounding * (len(run) + 1), table[run[largest]] / 64):
+            if abs(miss) > min(self.allowance(run), table[run[largest]] / 64):
                 raise InputError(
                     f"{where(first[row])}: the probabilities sum to {_short(totals[row])}, not 1"
                     + ("; a fraction such as 1/3 is read exactly" if abs(miss) < 0.02 else "")

@@ -26,7 +26,9 @@ def grid_world(
     A move slips to each side with probability slip / 2, and a blocked move stays. Goals and
     cliffs are terminal, and their reward comes on top of the step's.
     """
-    rows = layout.split() if isinstance(layout, str) else list(layout)
+    if isinstance(layout, str):
+        layout = layout.strip().splitlines() if "\n" in layout.strip() else layout.split()
+    rows = ["".join("".join(row).split()) for row in layout]
     for number, row in enumerate(rows):
         if len(row) != len(rows[0]) or not set(row) <= set("SGC#."):
             raise InputError(

@@ -1,8 +1,10 @@
 """Names of states and actions, and sets of states given by name."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from ..errors import InputError
 
 Name = Hashable
 """A string, an integer, or a tuple such as a cell of a grid. A terminal state's action is None."""
@@ -30,6 +32,8 @@ def as_states(given: Any) -> States:
     """A label or a name, or a collection of them. A tuple of numbers is one name."""
     if isinstance(given, States):
         return given
+    if isinstance(given, Mapping):
+        raise InputError("expected a list of states, not a table")
     is_cell = isinstance(given, tuple) and given and all(hasattr(p, "__index__") for p in given)
     if is_cell or isinstance(given, str) or not isinstance(given, Iterable):
         return States((text(given),))

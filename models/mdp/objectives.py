@@ -152,7 +152,7 @@ def summing_like(objective: Objective) -> Discounted | Horizon | Total | Average
 
 def cut_short(objective: Objective, steps: int) -> Objective | None:
     """The objective under a time limit, if that changes it and has a meaning."""
-    if (own := steps_of(objective)) is not None and own <= steps:
+    if steps > MAX_STEPS or ((own := steps_of(objective)) is not None and own <= steps):
         return None
     if isinstance(objective, Reach):
         return Reach(objective.target, objective.avoid, steps, minimise=objective.minimise)

@@ -40,7 +40,8 @@ class Policy(Mapping[Name, Any]):
         support, mdp = self.support, self.mdp
         return bool(
             len(support) == len(self.weights) > 0
-            and (np.diff(support, prepend=-1, append=mdp.choices) > 0).all()
+            and ((support >= 0) & (support < mdp.choices)).all()
+            and (np.diff(support) > 0).all()
             and (np.diff(self._first) > 0).all()
             and (self.weights > 0).all()
             and (self.mean(np.ones(mdp.choices, object)) == 1).all()

@@ -56,13 +56,13 @@ def entries_of(mdp: Mdp, given: Any) -> list[Entry]:
             )
         given = dict(zip(mdp.states, given, strict=False))
     entries: list[Entry] = []
+    columns: Any = mdp.actions[:-1]
+    columns = sorted(columns, key=int) if all(text(a).isdecimal() for a in columns) else columns
     for state, row in given.items():
         if isinstance(row, list) or np.ndim(row if isinstance(row, np.ndarray) else 0):
-            if len(row) != len(mdp.actions) - 1:
-                raise InputError(
-                    f"state {excerpt(text(state))}: expected {len(mdp.actions) - 1} numbers"
-                )
-            row = dict(zip(mdp.actions, row, strict=False))
+            if len(row) != len(columns):
+                raise InputError(f"state {excerpt(text(state))}: expected {len(columns)} numbers")
+            row = dict(zip(columns, row, strict=True))
         listed: Any = row.items() if isinstance(row, Mapping) else [(row, 1)]
         entries += [("", state, action, number) for action, number in listed]
     return entries

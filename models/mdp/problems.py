@@ -27,6 +27,8 @@ Ask = Callable[[str, Problem], Witness]
 class SumProblem(Problem):
     reward: Array
     discount: Rational
+    rare: Array
+    """For a total: only policies that expect to make these choices finitely often count."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from .objectives import Average, Horizon, Objective, Reach, Safety, Soft, discou
 _NAME = r'"[^"]*"|\w+'
 _UNION = rf"(?:{_NAME})(?:\s*\|\s*(?:{_NAME}))*"
 _SET = rf"!\s*(?:{_NAME})|(?:!\s*)?\(\s*{_UNION}\s*\)|{_UNION}"
-_STEPS = r"(?:\s*<=\s*(?P<steps>\d{1,9}))?"
+_STEPS = r"(?:\s*<=\s*(?P<steps>\d{1,9})\b)?"
 _ASKS = r"\s*(?P<way>max|min)?\s*=\s*\?\s*\[\s*"
 _PROBABILITY = re.compile(
     rf"P{_ASKS}(?:F|(?P<through>{_SET})\s*\bU)\b{_STEPS}\s*(?P<target>{_SET})\s*\]"

@@ -103,7 +103,7 @@ def optimise_resting(
 def total_witness(problem: SumProblem, run: Run, hint: Hint | None) -> Witness:
     mdp, whole = problem.mdp, never_stopping(problem.mdp, problem.reward, ONE)
     try:
-        found = _finite_totals(whole, run, hint)
+        found = _finite_totals(whole, problem.rare, run, hint)
         every = {"gains": Scaled(np.zeros(mdp.size, object)), "biases": found["values"]}
         return {**every, "policy": found["finite policy"], **found}
     except NeverStops:
@@ -114,19 +114,21 @@ def total_witness(problem: SumProblem, run: Run, hint: Hint | None) -> Witness:
     try:
         return {
             **average,
-            **_finite_totals(replace(whole, allowed=usable, may_stop=~finite), run, None),
+            **_finite_totals(
+                replace(whole, allowed=usable, may_stop=~finite), problem.rare, run, None
+            ),
         }
     except NeverStops:
         raise NeverStops("a total is not defined: its gains and losses cancel for ever") from None
 
 
-def _finite_totals(problem: Stopping, run: Run, hint: Hint | None) -> Witness:
+def _finite_totals(problem: Stopping, rare: Array, run: Run, hint: Hint | None) -> Witness:
     mdp = problem.mdp
-    rest = resting(mdp, problem.allowed & (problem.reward == 0))
+    rest = resting(mdp, problem.allowed & (problem.reward == 0) & ~rare)
     values, choices, tight = optimise_resting(problem, rest, run, hint)
     policy = np.where(choices >= 0, choices, np.where(rest >= 0, rest, mdp.first_choice[:-1]))
     # With no negative value, any end component is harmless.
     is_harmless = (values.numerators >= 0).all()
-    rank = np.zeros(mdp.size, int) if is_harmless else end_component_ranks(mdp, tight)
+    rank = np.zeros(mdp.size, int) if is_harmless else end_component_ranks(mdp, tight & ~rare)
     policy_rank = steps_to(mdp, choices < 0, as_mask(mdp, choices))
     return {"values": values, "finite policy": policy, "rank": rank, "policy rank": policy_rank}

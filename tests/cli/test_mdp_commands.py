@@ -33,7 +33,10 @@ def test_a_saved_policy_is_graded(asked):
     status, found = asked("evaluate", TOML, "p.csv", "--failure", "field", "-o", "c")
     assert (found["value"], found["regret"], found["costs"]) == ("14", "4", {"cost": "9/2"})
     assert (found["failure_probability"], found["occupancy"]["home"]["go"]) == ("1", "1/20")
-    assert asked("recheck", "c", TOML)[0] == 0
+    status, again = asked("recheck", "c", TOML)
+    assert status == 0 and "go: 1/11" in again["claim"] and again["answer"]["regret"] == "4"
+    assert asked("recheck", "c", TOML, "p.csv")[0] == 0
+    assert asked("recheck", "c", TOML, CSV.with_name("coin-toss.csv"))[0] == 1
 
 
 def test_an_infeasible_budget(asked):

@@ -1,5 +1,5 @@
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -28,6 +28,12 @@ def test_printing_rounds_outward(value):
     assert low <= value <= high
 
 
+@given(fractions, st.sampled_from([ROUND_FLOOR, ROUND_CEILING, ROUND_HALF_EVEN]))
+def test_printing_agrees_with_decimal_division(value, way):
+    expected = Context(7, way).divide(value.numerator, value.denominator)
+    assert Decimal(numbers.format_rounded(value, way)) == expected
+
+
 @given(st.fractions())
 def test_json_keeps_a_value_exact(value):
     assert Fraction(numbers.json_exact(numbers.rational(value))) == value
@@ -38,3 +44,7 @@ def test_an_exact_product_does_not_round(entries, row):
     matrix = np.reshape(entries, (2, 2))
     product = numbers.ExactMatrix(matrix).multiply(numbers.exact_array([row]))
     assert list(product[0]) == list(row @ oracle.exact(matrix))
+
+
+def test_a_number_of_a_million_digits_is_printed():
+    assert numbers.format_rounded(numbers.parse_number("25" + "0" * 1_000_000)) == "2.5e+1000001"

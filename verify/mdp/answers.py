@@ -1,5 +1,6 @@
 """Answering `solve` and `evaluate` from checked witnesses alone."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +29,11 @@ class Answer:
     optimum: Value = None
     regret: Value = None
     failure: Value = None
+
+    def __post_init__(self) -> None:
+        totals = (self.value, self.optimum, *self.costs.values())
+        is_defined = not any(isinstance(total, float) and math.isnan(total) for total in totals)
+        insist(is_defined, "infinite totals of both signs cancel")
 
 
 def check_solution(valuer: Valuer, objective: Objective, question: Question) -> Answer:

@@ -1,7 +1,7 @@
 """Checks of optima under budgets on costs, by Lagrangian duality."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -61,6 +61,13 @@ class Lagrangian:
     def _cost(self, name: str) -> Array:
         return self.mdp.amount(name) * self._going
 
+    def _affording(self, costs: Iterable[Array]) -> None:
+        """From here on, look only at policies that spend a finite amount of each cost."""
+        rare = np.zeros(self.mdp.choices, bool)
+        for cost in (cost for cost in costs if (cost >= 0).all()):
+            rare |= cost > 0
+        self.valuer = replace(self.valuer, rare=rare)
+
     def _sum(self, name: str, reward: Array, *policy: Policy) -> Value:
         """From the start: for the policy, or with none the greatest."""
         return self.valuer.following(*policy).value(name, self.summing, reward).at(self.mdp.start)
@@ -76,6 +83,7 @@ class Lagrangian:
         So a feasible policy that earns just that is optimal, and min λ·C > λ·b rules out all.
         """
         costs = {name: self._cost(name) for name in budgets}
+        self._affording(costs.values())
         model, limits = self.valuer.mdp, list(budgets.values())
         problem = BudgetProblem(model, self.reward, self.discount, list(costs.values()), limits)
         witness = self.valuer.ask("budgets", problem)
@@ -88,7 +96,8 @@ class Lagrangian:
         allowed, multipliers = prices @ limits, dict(zip(budgets, prices, strict=True))
         if not len(weights):
             insist(-self._sum("least charge", -charged) > allowed, "the budgets may be feasible")
-            least = {name: -self._sum(f"least {name}", -cost) for name, cost in costs.items()}
+            self._affording([])
+            least = {name: -self._sum(f"least cost {name}", -cost) for name, cost in costs.items()}
             return Constrained(multipliers, [], None, least)
         insist(weights.sum() == 1, "the mixture's weights do not sum to 1")
         policies = [randomised(witness, f"policy {k}", self.mdp) for k in range(len(weights))]
@@ -112,6 +121,7 @@ class Lagrangian:
         Mixtures attain each segment, and the Lagrangian with its slope shows that none is above.
         """
         cost = self._cost(name)
+        self._affording([cost])
         witness = self.valuer.ask(
             "frontier", FrontierProblem(self.valuer.mdp, self.reward, self.discount, cost)
         )

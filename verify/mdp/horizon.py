@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...models.errors import InputError
 from ...models.mdp.model import Mdp
 from ...models.mdp.policy import Policy, Schedule
 from ...models.mdp.scaled import Scaled
@@ -11,6 +12,8 @@ from ...models.numbers import Array, Rational, gcd, lcm, zeros
 from ...models.run import Run
 from ..verdict import insist
 from .bellman import Backup, pushed
+
+MAX_BITS = 10_000_000
 
 
 def by_step(schedule: Schedule, steps: int) -> Schedule:
@@ -40,6 +43,8 @@ def backward(
     backup: Backup, final: Scaled, steps: int, given: Schedule
 ) -> tuple[Scaled, Scaled, Schedule]:
     """The values with `steps` to go, those with one fewer, and the policy for each step."""
+    if steps * (lcm(*set(backup.units)).bit_length() - 1) > MAX_BITS:
+        raise InputError(f"over {steps:,} steps the values would pass {MAX_BITS:,} bits")
     values, ahead, policies = final, final, []
     induction = sweeps(backup, final, by_step(given, steps) if given else ())
     for done in range(steps):

@@ -88,6 +88,7 @@ def check_total(problem: SumProblem, witness: Witness, run: Run) -> Optimum:
     Under the other actions n steps earn v(start) - E v(state n), less what was lost on actions
     that are not tight. A run with a finite loss ends up in an end component of tight actions. So
     v ≥ 0 there bounds every policy by v, and v = 0 on π's recurrent classes makes π attain it.
+    That end component has no rare choice.
     """
     mdp = problem.mdp
     average = check_average(AverageProblem(mdp, problem.reward), witness, run)
@@ -102,7 +103,7 @@ def check_total(problem: SumProblem, witness: Witness, run: Run) -> Optimum:
     _insist_optimal(excess, usable, choices[finite])
     held = values.numerators[mdp.owner]
     for name, among, harmless in (
-        ("rank", usable & (excess == 0), held >= 0),
+        ("rank", usable & (excess == 0) & ~problem.rare, held >= 0),
         ("policy rank", choices[finite], held == 0),
     ):
         rank = integers(witness, name, mdp.size)

@@ -73,6 +73,8 @@ class Valuer:
     ask: Ask
     run: Run
     given: Schedule = ()
+    rare: Array | None = None
+    """The best total is among the policies that make these choices finitely often."""
 
     def following(self, *schedule: Policy) -> "Valuer":
         return replace(self, given=tuple(policy.on(self.mdp) for policy in schedule))
@@ -112,7 +114,9 @@ class Valuer:
         return self.given or (Policy.choosing(self.mdp, choices),)
 
     def _sum(self, name: str, sign: int, reward: Array, discount: Rational) -> Valuation:
-        problem = SumProblem(self._model(), self._reward(sign, reward), discount)
+        model = self._model()
+        rare = np.zeros(model.choices, bool) if self.given or self.rare is None else self.rare
+        problem = SumProblem(model, self._reward(sign, reward), discount, rare)
         check = check_total if discount == 1 else check_discounted
         found = check(problem, self.ask(name, problem), self.run)
 

@@ -134,3 +134,34 @@ def test_values_with_more_digits_than_python_prints():
 def test_a_timeout_is_unknown():
     result = soundly.solve("gym:Taxi-v4", horizon=100_000, discount=0.99, timeout=0.2)
     assert (result.verdict, result.reason) == ("unknown", "timeout")
+
+
+def test_infinite_totals_that_cancel_at_the_start_are_unknown():
+    model = states(up={"on": {"to": "up", "reward": 1}}, down={"on": {"to": "down", "reward": -1}})
+    assert soundly.solve(model, start={"up": 0.5, "down": 0.5}).verdict == "unknown"
+    assert soundly.solve(model, start={"up": 0.6, "down": 0.4}).value == math.inf
+
+
+def test_taxi_from_a_state_that_no_episode_starts_in():
+    # Left, pick up, drop off. On the way it passes the state in which episodes end.
+    assert soundly.solve("gym:Taxi-v4", start=20).value == -1 - 1 + 20
+    assert soundly.graph.path("gym:Taxi-v4", 0).states[-1] == "0 (ended)"
+
+
+def test_a_budget_rules_out_waiting_for_ever():
+    model = states(s={"go": {"to": "end", "reward": -1}, "wait": {"to": "s", "cost": 1}}, end={})
+    assert soundly.solve(model).value == 0
+    result = soundly.solve(model, budget={"cost": 1}, frontier=True)
+    assert (result.value, [point[:2] for point in result.frontier]) == (-1, [(0, -1)])
+    assert soundly.recheck(result, model).verdict == "accepted"
+
+
+def test_a_cost_may_have_any_name():
+    model = states(s={"go": {"to": "s", "cost": {"charge": 1, "time": 2}}})
+    result = soundly.solve(model, discount=0.5, budget={"charge": 9, "time": 1})
+    assert soundly.recheck(result, model).shows == "infeasible"
+
+
+def test_a_matrix_policy_goes_by_the_actions_numbers():
+    model = {"states": {0: {1: {"to": 0, "reward": 1}, 0: {"to": 0}}}}
+    assert soundly.evaluate(model, [[1, 0]], discount=0.5).value == 0

@@ -231,6 +231,25 @@ def test_one_budget(seed, method):
     assert all(best_mixture(points, cost) == value for cost, value in corners + middles)
 
 
+@seeds
+def test_one_budget_on_reaching(seed):
+    model, budget = oracle.random_model(Random(seed), 4), Fraction(seed % 7, 2)
+    model["states"][3] = {}
+    points = [
+        (oracle.reach(matrix, [3])[0], oracle.total(matrix, fuel)[0], 0)
+        for matrix, fuel in (oracle.chain(model, p, "fuel") for p in oracle.policies(model))
+    ]
+    result = soundly.solve(model, Reach(3), budget={"fuel": budget})
+    if all(
+        math.isfinite(cost)
+        for cost in soundly.solve(model, of="fuel", minimise=True).values.values()
+    ):
+        assert result.value == best_mixture([p for p in points if math.isfinite(p[1])], budget)
+        assert soundly.recheck(result, model).verdict == "accepted"
+    else:
+        assert result.verdict == "unknown"
+
+
 def ending(model):
     """Every step may end the run, so that all totals are finite."""
     end = len(model["states"])

@@ -83,6 +83,8 @@ def test_rows_that_miss_one_by_rounding(kind):
         (lambda: mdp.from_quantecon(R, P), "expected shapes"),
         (lambda: mdp.from_chain([[0.5, 0.5], [0, 0]]), "sum to 0"),
         (lambda: mdp.grid_world("S. ?G"), "row 1"),
+        (lambda: mdp.load_model("gym:FrozenLake-v1,is_slippery=no"), "must be true or false"),
+        (lambda: mdp.from_chain([[1]], labels={"bad": {0: False}}), "not a table"),
         (lambda: mdp.load_model("gym:Blackjack-v1"), "not tabular"),
         (lambda: mdp.load_model("gym:Nothing-v0"), "cannot make it"),
         (lambda: mdp.load_model("gym:this:Env-v0"), "would import a module"),
@@ -124,3 +126,13 @@ def test_an_episode_may_end_in_a_state_where_it_can_also_go_on():
     environment.P = {0: {0: [(0.5, 0, 1, True), (0.5, 0, 1, False)]}}
     model = mdp.from_gymnasium(environment)
     assert model.states == (0, "0 (ended)") and soundly.solve(model).value == 2
+
+
+def test_rounding_is_not_a_leak():
+    rows = np.random.default_rng(0).random((6, 6))
+    found = mdp.chain(mdp.from_chain(rows / rows.sum(axis=1, keepdims=True), leaks=True))
+    assert found.classes == (tuple(range(6)), ("end",)) and found.assumptions
+
+
+def test_a_grid_may_be_drawn_with_spaces():
+    assert mdp.grid_world("S . .\n. . G\n").digest == mdp.grid_world(["S..", "..G"]).digest

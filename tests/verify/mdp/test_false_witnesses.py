@@ -286,6 +286,7 @@ def test_a_damaged_certificate_never_gives_another_answer(seed):
         {"objective": None},
         {"task": "evaluate"},
         {"task": "evaluate", "policy": [{"choices": [0, 1], "probabilities": ["1", "1"]}]},
+        {"policy": [{"choices": [0, 2, 2**63 - 1, 10 - 2**63], "probabilities": ["1"] * 4}]},
         {"task": 7},
         {"budgets": []},
     ],
