@@ -5,9 +5,11 @@ import os
 import re
 import shlex
 import shutil
+from fractions import Fraction
 
 import pytest
 from builders import ROOT
+import soundly
 from soundly.cli.main import run
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -45,6 +47,17 @@ def test_command_examples(page, capsys):
         {"cd": lambda words: os.chdir(*words), "soundly": run}[program](arguments)
         printed = "".join(capsys.readouterr())
         assert doctest.OutputChecker().check_output(expected, printed, FLAGS), printed
+
+
+def test_the_two_model_files_are_one_model(tmp_path):
+    results = []
+    for kind in ("toml", "csv"):
+        (path := tmp_path / f"model.{kind}").write_text(*blocks(ROOT / "docs/mdp-models.md", kind))
+        results.append(soundly.evaluate(path, {"home": "go"}, discount=0.9))
+    for result in results:
+        # 2/3 · 0.9 · 2 / 0.1 - 5/3
+        assert (result.value, result.failure_probability) == (Fraction(31, 3), Fraction(1, 3))
+        assert result.costs == {"fuel": 6, "wear": 3}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
