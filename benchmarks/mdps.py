@@ -11,9 +11,10 @@ from typing import Any
 import gymnasium
 import mdptoolbox.mdp
 import numpy as np
-import soundly
 import stormpy
 from threadpoolctl import threadpool_limits
+
+import soundly
 
 DISCOUNT = Fraction(19, 20)
 ACTIONS = 4

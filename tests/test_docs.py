@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import pytest
 from builders import ROOT
+
 import soundly
 from soundly.cli.main import run
 

@@ -5,8 +5,9 @@ import sys
 import zipfile
 
 import pytest
-import soundly
 from builders import ROOT
+
+import soundly
 
 MAY_IMPORT = {
     "models": set(),

@@ -1,4 +1,5 @@
 import pytest
+
 from soundly.cli.main import run
 
 

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from builders import CONTROLLER, FAILS, HOLDS, run_onnx, vnnlib_text
+
 from soundly.jobs import certify
 
 

@@ -3,9 +3,10 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-import soundly
 from builders import ABSOLUTE, IDENTITY, random_layers, unsafe
 from forgery import ACCEPTED, REJECTED, verdicts
+
+import soundly
 from soundly.models.network.evidence import RangeClaim
 
 METHODS = ["interval", "zonotope", "linear"]

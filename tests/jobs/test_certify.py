@@ -6,9 +6,10 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-import soundly
 from builders import ABSOLUTE, IDENTITY, RELU, run_onnx, unsafe
 from forgery import ACCEPTED, verdicts
+
+import soundly
 from soundly import X, Y
 
 

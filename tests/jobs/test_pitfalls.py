@@ -5,9 +5,10 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-import soundly
 from builders import IDENTITY, RELU, model, node, random_layers, unsafe
 from forgery import ACCEPTED, REJECTED, verdicts
+
+import soundly
 from soundly import Y
 from soundly.models.network.evidence import UnsafeInput
 

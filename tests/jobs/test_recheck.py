@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
-import soundly
 from builders import CONTROLLER, FAILS, HOLDS, IDENTITY, ROOT, model, node, random_layers, unsafe
 from onnx import numpy_helper
+
+import soundly
 from soundly import Y
 from soundly.models.network import onnx_nodes
 

@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
+
 from soundly import InputError
 from soundly.models import certificate as envelope
 from soundly.models.certificate import Certificate, read_certificate

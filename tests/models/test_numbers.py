@@ -6,6 +6,7 @@ import numpy as np
 import oracle
 from hypothesis import given
 from hypothesis import strategies as st
+
 from soundly.models import numbers
 
 floats = st.floats(allow_nan=False, allow_infinity=False)

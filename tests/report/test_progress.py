@@ -1,5 +1,6 @@
-import soundly
 from builders import CONTROLLER, HOLDS
+
+import soundly
 from soundly.report import progress
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import oracle
 from hypothesis import given
 from hypothesis import strategies as st
+
 from soundly.models.numbers import exact_array
 from soundly.models.run import Run
 from soundly.solvers.inequalities import Solution, solve_inequalities

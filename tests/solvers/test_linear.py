@@ -4,6 +4,7 @@ from random import Random
 import mdp_oracle as oracle
 import numpy as np
 import pytest
+
 from soundly.models.mdp.scaled import Scaled
 from soundly.models.numbers import exact_array
 from soundly.models.run import Run

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+
 from soundly.models.property.vnnlib import parse_vnnlib
 
 ROOT = Path(__file__).resolve().parents[2]

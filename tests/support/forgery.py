@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+
 import soundly
 from soundly.models.network.evidence import certificate_of, hashes
 from soundly.models.network.proof import Entries, ProofTree

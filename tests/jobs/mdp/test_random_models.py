@@ -9,8 +9,9 @@ import mdp_oracle as oracle
 import mpmath
 import numpy as np
 import pytest
-import soundly
 from scipy.optimize import linprog
+
+import soundly
 from soundly import graph
 from soundly.mdp import Average, Discounted, Horizon, Reach, Safety, Soft, Total, chain
 

@@ -3,9 +3,10 @@
 from fractions import Fraction as F
 
 import pytest
-import soundly
 import sympy
 from builders import ROOT
+
+import soundly
 from soundly import graph, mdp
 
 HOME = mdp.load_model(ROOT / "examples/mdps/home-field.toml")

@@ -1,8 +1,9 @@
 from fractions import Fraction as F
 
 import pytest
-import soundly
 from builders import ROOT
+
+import soundly
 from soundly import mdp
 
 TOML = (ROOT / "examples/mdps/home-field.toml").read_text()

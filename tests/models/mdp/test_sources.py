@@ -3,8 +3,9 @@ from fractions import Fraction as F
 import gymnasium
 import numpy as np
 import pytest
-import soundly
 from scipy import sparse
+
+import soundly
 from soundly import mdp
 from soundly.models.mdp.floats import simple_number
 

@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-import soundly
 from builders import CONTROLLER, model, node, run_onnx
+
+import soundly
 from soundly.models.network.onnx_reference import reading_agrees
 from soundly.models.numbers import exact_array
 

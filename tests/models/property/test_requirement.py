@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-import soundly
 from builders import HOLDS, unsafe
+
+import soundly
 from soundly import X, Y
 
 

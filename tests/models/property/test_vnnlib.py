@@ -3,10 +3,11 @@ import operator
 from fractions import Fraction
 
 import pytest
-import soundly
 from builders import HOLDS, unsafe, vnnlib_text
 from hypothesis import given
 from hypothesis import strategies as st
+
+import soundly
 from soundly.models.property.vnnlib import parse_vnnlib
 
 COMPARISONS = {

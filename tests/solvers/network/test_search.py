@@ -1,6 +1,7 @@
 import pytest
-import soundly
 from builders import CONTROLLER, HOLDS, unsafe
+
+import soundly
 from soundly.models.run import OutOfTime, Run
 from soundly.solvers.network import search
 from soundly.verify.network.goals import PropertyProof

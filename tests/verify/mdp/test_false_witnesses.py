@@ -7,9 +7,10 @@ from random import Random
 import mdp_oracle as oracle
 import numpy as np
 import pytest
-import soundly
 import sympy
 from builders import ROOT
+
+import soundly
 from soundly import graph, mdp
 from soundly.jobs.mdp.questions import answer
 from soundly.models.mdp.names import as_states

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-import soundly
 from builders import IDENTITY, unsafe
+
+import soundly
 from soundly.models.network.proof import Hints
 from soundly.models.run import Run
 from soundly.verify.network.goals import PropertyProof

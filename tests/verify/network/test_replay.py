@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import soundly
 from builders import ABSOLUTE, CONTROLLER, FAILS, HOLDS, IDENTITY, RELU, unsafe
 from forgery import ACCEPTED, REJECTED, tree, verdicts
 from hypothesis import given
 from hypothesis import strategies as st
+
+import soundly
 from soundly.models.network.proof import ExactLeaf, ExactSplit
 from soundly.models.numbers import Rational
 

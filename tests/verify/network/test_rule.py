@@ -5,9 +5,10 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-import soundly
 from builders import IDENTITY, model, node, unsafe
 from forgery import REJECTED, tree, verdicts
+
+import soundly
 from soundly import X, Y
 from soundly.models.network.proof import RANGE_METHODS
 from soundly.models.run import Run
