@@ -9,7 +9,16 @@ from typing import Any
 
 from ..models.mdp.model import Mdp
 from ..models.mdp.names import Name, States, text
-from ..models.mdp.objectives import Average, Discounted, Horizon, Objective, Reach, Safety, Soft
+from ..models.mdp.objectives import (
+    Average,
+    Discounted,
+    Horizon,
+    Objective,
+    Reach,
+    Safety,
+    Soft,
+    discount_of,
+)
 from ..models.mdp.policy import Schedule
 from ..models.numbers import Interval, format_rounded, rational
 from ..models.property.words import listing
@@ -105,7 +114,7 @@ def objective_words(mdp: Mdp, objective: Objective) -> str:
         avoid = "" if objective.avoid == States() else f" before {states_words(objective.avoid)}"
         within = "" if objective.within is None else f" within {objective.within:,} steps"
         return f"probability of reaching {states_words(objective.target)}{avoid}{within}"
-    discount = f"discount {number(getattr(objective, 'discount', 1), 10**9)}"
+    discount = f"discount {number(discount_of(objective), 10**9)}"
     if isinstance(objective, Safety):
         margins = (
             f"-1 in {states_words(objective.failure)} and 1 elsewhere"
@@ -141,7 +150,7 @@ def summing_words(objective: Objective) -> str:
     if isinstance(objective, Reach):
         avoid = "" if objective.avoid == States() else f" or {states_words(objective.avoid)}"
         return f"summed until reaching {states_words(objective.target)}{avoid}"
-    return f"summed with discount {number(getattr(objective, 'discount', 1), 10**9)}"
+    return f"summed with discount {number(discount_of(objective), 10**9)}"
 
 
 def policy_words(schedule: Schedule) -> str:

@@ -6,6 +6,7 @@ determinant has, a continued fraction recovers their common denominator.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..models.mdp.scaled import Scaled
 from ..models.numbers import Array, Integer, each
 from ..models.run import Run
+from ..models.sparse import run_numbers
 from .factors import FloatMatrix
 
 
@@ -25,9 +27,9 @@ class System:
     entries: Array
     right: Array
 
-    @property
+    @cached_property
     def rows(self) -> Array:
-        return np.repeat(np.arange(len(self.right)), np.diff(self.first))
+        return run_numbers(self.first)
 
 
 @np.errstate(all="ignore")

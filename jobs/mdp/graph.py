@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ...models.mdp.building import outcomes_of
 from ...models.mdp.names import as_states
 from ...models.mdp.question import Question
 from ...models.numbers import fraction
@@ -46,12 +47,9 @@ def to_networkx(model: Any) -> "networkx.MultiDiGraph[Any]":
     for state, (name, weight) in enumerate(zip(mdp.states, mdp.start_vector, strict=True)):
         labels = {label for label, members in mdp.labels.items() if members[state]}
         graph.add_node(name, labels=labels, start=fraction(weight))
-    for edge, choice in enumerate(mdp.edge_choice.tolist()):
-        if (action := mdp.action_of(choice)) is not None:
-            costs = {
-                name: fraction(mdp.table.item(places[edge])) for name, places in mdp.amounts.items()
-            }
-            ends = mdp.states[mdp.source[edge]], mdp.states[mdp.successor[edge]]
-            probability, reward = fraction(mdp.probabilities.item(edge)), costs.pop("reward")
-            graph.add_edge(*ends, action, probability=probability, reward=reward, costs=costs)
+    for state, action, successor, probability, amounts in outcomes_of(mdp, fraction):
+        reward, costs = amounts["reward"], {name: amounts[name] for name in mdp.costs}
+        graph.add_edge(
+            state, successor, action, probability=probability, reward=reward, costs=costs
+        )
     return graph

@@ -14,7 +14,7 @@ from ...models.mdp.objectives import as_steps
 from ...models.mdp.policy import Policy
 from ...models.mdp.policy_tables import as_policy
 from ...models.mdp.scaled import Scaled
-from ...models.numbers import Array, Rational, exact_array, rational, zeros
+from ...models.numbers import Array, Rational, rational, zeros
 from ...models.run import Run
 from ...report import mdp as words
 from ...solvers.mdp.advisor import Advisor
@@ -72,8 +72,7 @@ class _Tracer:
         return np.array([found.at({state: Rational(1)}) for state in range(self.mdp.size)], object)
 
     def q(self, values: Array) -> Array:
-        scaled = Scaled.of(values)
-        return exact_array(self._backup.apply(scaled)) / (self._backup.units * scaled.scale)
+        return self._backup.q(Scaled.of(values)).exact()
 
     def step(self, values: Array, q: Array, policy: Policy, change: Array) -> Step:
         error, bound = (

@@ -1,6 +1,6 @@
 """Putting an MDP together from its edges, for every reader. Bad rows are refused here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -120,6 +120,15 @@ def from_edges(
         {0: Rational(1)},
         notes=table.notes("the model"),
     )
+
+
+def outcomes_of(mdp: Mdp, number: Callable[[Any], Any]) -> Iterator[Outcome]:
+    """Its edges by name, with `number` applied to each number. A terminal state has none."""
+    for edge, choice in enumerate(mdp.edge_choice.tolist()):
+        if (action := mdp.action_of(choice)) is not None:
+            amounts = {name: number(mdp.table[k[edge]]) for name, k in mdp.amounts.items()}
+            state, successor = mdp.states[mdp.source[edge]], mdp.states[mdp.successor[edge]]
+            yield Outcome(state, action, successor, number(mdp.probabilities[edge]), amounts)
 
 
 def completed(mdp: Mdp, discount: Any, start: Any, labels: Mapping[str, Any] | None) -> Mdp:

@@ -16,16 +16,12 @@ import numpy as np
 
 from ..errors import InputError, excerpt, located
 from ..numbers import Array, Rational, each, exact_array, nearest_floats, zeros
+from ..sparse import run_numbers
 from .floats import NumberTable, given_number
 from .names import Name, States, as_states, text
 from .scaled import Distribution
 
 REWARD = "reward"
-
-
-def run_numbers(first: Array) -> Array:
-    """For each entry, the k with first[k] <= entry < first[k + 1]."""
-    return np.repeat(np.arange(len(first) - 1), np.diff(first))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +97,10 @@ class Mdp:
     def stays_in(self, states: Array) -> Array:
         """By choice: whether all its successors are among these states."""
         return self.per_choice(np.logical_and, states[self.successor])
+
+    def chance_of(self, states: Array) -> Array:
+        """By choice: the probability that its successor is among these states."""
+        return self.per_choice(np.add, self.probabilities * (1 * states[self.successor]))
 
     def first_where(self, by_choice: Array) -> Array:
         """Each state's first choice for which this is true, or -1."""

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 from ..errors import InputError, excerpt, located
-from ..numbers import Rational, format_rounded, fraction
+from ..numbers import Rational, format_rounded, fraction, rational
 from .floats import simple_number
 from .names import as_states, text
 
@@ -134,6 +134,10 @@ class Soft(_Objective):
 Objective = Discounted | Horizon | Total | Average | Reach | Safety | Soft
 
 
+def discount_of(objective: Objective) -> Rational:
+    return rational(getattr(objective, "discount", 1))
+
+
 def steps_of(objective: Objective) -> int | None:
     return objective.within if isinstance(objective, Reach) else getattr(objective, "steps", None)
 
@@ -144,7 +148,7 @@ def discounted(discount: Any, **options: Any) -> Discounted | Total:
 
 def summing_like(objective: Objective) -> Discounted | Horizon | Total | Average:
     """The way to add up a cost over the time that the objective looks at."""
-    discount, steps = getattr(objective, "discount", 1), steps_of(objective)
+    discount, steps = discount_of(objective), steps_of(objective)
     if steps is not None:
         return Horizon(steps, discount)
     return Average() if isinstance(objective, Average) else discounted(discount)
@@ -157,6 +161,6 @@ def cut_short(objective: Objective, steps: int) -> Objective | None:
     if isinstance(objective, Reach):
         return Reach(objective.target, objective.avoid, steps, minimise=objective.minimise)
     if isinstance(objective, Discounted | Total | Horizon):
-        discount = getattr(objective, "discount", 1)
+        discount = discount_of(objective)
         return Horizon(steps, discount, of=objective.of, minimise=objective.minimise)
     return None

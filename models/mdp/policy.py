@@ -57,7 +57,7 @@ class Policy(Mapping[Name, Any]):
 
     def on(self, mdp: Mdp) -> "Policy":
         """The same, in a model whose choices have the same numbers."""
-        return replace(self, mdp=mdp)
+        return self if mdp is self.mdp else replace(self, mdp=mdp)
 
     def mean(self, by_choice: Array) -> Array:
         if self.is_deterministic and (self.weights == 1).all():

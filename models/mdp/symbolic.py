@@ -1,12 +1,12 @@
 """The equations of a policy's value in a small model whose numbers may be SymPy expressions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import sympy
 
 from ..errors import InputError, excerpt
-from .building import Outcome, place
+from .building import Outcome, outcomes_of, place
 from .floats import simple_number
 from .model import Mdp
 from .names import Name, text
@@ -28,16 +28,6 @@ def symbolic_number(value: Any) -> Any:
     return sympy.Rational(int(number.numerator), int(number.denominator))
 
 
-def _outcomes(mdp: Mdp) -> Iterator[Outcome]:
-    for edge, choice in enumerate(mdp.edge_choice.tolist()):
-        if (action := mdp.action_of(choice)) is not None:
-            amounts = {name: symbolic_number(mdp.table[k[edge]]) for name, k in mdp.amounts.items()}
-            state, successor = mdp.states[mdp.source[edge]], mdp.states[mdp.successor[edge]]
-            yield Outcome(
-                state, action, successor, symbolic_number(mdp.probabilities[edge]), amounts
-            )
-
-
 def _check_distribution(probabilities: list[Any], where: str) -> None:
     if any(p.is_negative for p in probabilities):
         raise InputError(f"{where}: a probability is negative")
@@ -50,7 +40,7 @@ def equations(
 ) -> tuple[list[Name], Any, Any]:
     """The states, I - γP and r. A terminal state's row says that its value is 0."""
     if isinstance(model, Mdp):
-        states, outcomes = list(model.states), _outcomes(model)
+        states, outcomes = list(model.states), outcomes_of(model, symbolic_number)
     else:
         outcomes = list(table_outcomes(model, symbolic_number, lambda *keys: ""))
         states = list(model["states"])

@@ -50,11 +50,11 @@ def _line_of(source: str, keys: tuple[Name, ...]) -> str:
     return f"line {source.count(chr(10), 0, position) + 1}: "
 
 
-def _table(value: Any, keys: tuple[str, ...] | None = None) -> Mapping[Any, Any]:
+def _table(value: Any, keys: tuple[str, ...] = ()) -> Mapping[Any, Any]:
     if not isinstance(value, Mapping):
         raise InputError(f"expected a table, not {excerpt(value)}")
     for key in value if keys else ():
-        if keys and key not in keys:
+        if key not in keys:
             raise InputError(f"the key {excerpt(key)} is not one of {', '.join(keys)}")
     return value
 

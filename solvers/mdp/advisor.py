@@ -9,10 +9,10 @@ from ...models.mdp.problems import Problem, Witness
 from ...models.mdp.scaled import Scaled
 from ...models.numbers import exact_array
 from ...models.run import Run
-from ..linear import solve_fixed_point
 from .budgets import Pricing, budget_witness, frontier_witness
 from .discounted import discounted_witness, safety_witness, soft_witness
 from .graphs import components_witness, forced_ranks, unichain_witness
+from .stopping import follow
 from .undiscounted import average_witness, reach_witness, total_witness
 
 if TYPE_CHECKING:
@@ -73,7 +73,6 @@ class Advisor:
 
 def _solve_linear(problem: problems.LinearProblem, run: Run) -> Scaled:
     chain, live = problem.mdp, problem.live
-    edges = live[chain.source] & live[chain.successor] & bool(problem.discount)
-    rows, columns = (chain.source[edges], chain.successor[edges])[:: -1 if problem.forward else 1]
-    entries = problem.discount * chain.probabilities[edges]
-    return solve_fixed_point(rows, columns, entries, Scaled(problem.source * live), run)
+    choices, source = np.where(live, chain.first_choice[:-1], -1), Scaled(problem.source * live)
+    found = follow(chain, choices, problem.discount, source, run, problem.forward)
+    return Scaled(found.numerators * live, found.scale)

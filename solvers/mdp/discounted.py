@@ -37,7 +37,7 @@ def safety_witness(problem: SafetyProblem, run: Run) -> Witness:
             Policy.choosing(mdp, choices).chain, (discount - 1) * margins, discount
         )
         values = -optimise(replace(opponent, may_stop=~opponent.may_stop, payoff=-margins), run)[0]
-        ahead = exact_array(step.apply(values)) / step.units
+        ahead = step.q(values).numerators
         best = mdp.first_best(ahead)
         if (ahead[best] == ahead[choices]).all():
             return {"values": values, "policy": best}

@@ -7,20 +7,23 @@ from ...models.mdp.problems import ComponentsProblem, Witness
 from ...models.numbers import Array
 from ...models.run import Run
 from ...verify.mdp.structure import without
+from ...verify.mdp.witness import keeps
 
 UNICHAIN_WORK = 2_000_000
 """Edges times cases. Telling unichain from multichain is NP-hard (Tsitsiklis, 2007)."""
+
+
+def _incoming(size: int, successor: Array, by_edge: Array) -> tuple[list[int], list[int]]:
+    """(first, items), with items[first[k]:first[k + 1]] for the edges into node k."""
+    order = np.argsort(successor, kind="stable")
+    return np.searchsorted(successor[order], np.arange(size + 1)).tolist(), by_edge[order].tolist()
 
 
 def attract(size: int, owner: Array, edge_choice: Array, successor: Array, seeds: Array) -> Array:
     """Ranks from 0 up, the seeds first, then each node once every choice of its own has a ranked
     successor. The other nodes, which can avoid the seeds for ever, get the rank `size`.
     """
-    order = np.argsort(successor, kind="stable")
-    first, users = (
-        np.searchsorted(successor[order], np.arange(size + 1)).tolist(),
-        edge_choice[order].tolist(),
-    )
+    first, users = _incoming(size, successor, edge_choice)
     owners, is_open = owner.tolist(), (~seeds[owner]).tolist()
     waiting = np.bincount(owner[np.unique(edge_choice)], minlength=size).tolist()
     ranked = np.flatnonzero(seeds).tolist()
@@ -43,13 +46,15 @@ def forced_ranks(mdp: Mdp, seeds: Array, allowed: Array | None = None) -> Array:
     return attract(mdp.size, mdp.owner, mdp.edge_choice[edges], mdp.successor[edges], seeds)
 
 
+def endless(mdp: Mdp, allowed: Array) -> Array:
+    """The allowed choices after which a run can surely go on for ever by allowed choices."""
+    lasting = forced_ranks(mdp, np.zeros(mdp.size, bool), allowed) == mdp.size
+    return allowed & mdp.stays_in(lasting)
+
+
 def depths(size: int, source: Array, successor: Array, roots: Array) -> Array:
     """The fewest edges from each node to a root, or `size` if there is no path."""
-    order = np.argsort(successor, kind="stable")
-    first, before = (
-        np.searchsorted(successor[order], np.arange(size + 1)).tolist(),
-        source[order].tolist(),
-    )
+    first, before = _incoming(size, successor, source)
     depth, queue = np.where(roots, 0, size).tolist(), np.flatnonzero(roots).tolist()
     for node in queue:
         for other in before[first[node] : first[node + 1]]:
@@ -87,10 +92,9 @@ def end_components(mdp: Mdp, allowed: Array) -> tuple[Array, Array]:
     loops = allowed & mdp.per_choice(np.logical_and, mdp.successor == mdp.source)
     allowed = allowed & ~loops
     while True:
-        endless = forced_ranks(mdp, np.zeros(mdp.size, bool), allowed) == mdp.size
-        inner = allowed & mdp.stays_in(endless)
+        inner = endless(mdp, allowed)
         group = _strong_components(mdp, inner[mdp.edge_choice])
-        allowed = inner & mdp.per_choice(np.logical_and, group[mdp.successor] == group[mdp.source])
+        allowed = inner & keeps(mdp, group)
         if np.array_equal(allowed, inner):
             return group, inner | loops
 
@@ -113,7 +117,7 @@ def components_witness(problem: ComponentsProblem) -> Witness:
     mdp, source, successor = problem.mdp, problem.mdp.source, problem.mdp.successor
     if problem.closed:
         rank = end_component_ranks(mdp, np.ones(mdp.choices, bool))
-        inner = mdp.per_choice(np.logical_and, rank[source] == rank[successor])[mdp.edge_choice]
+        inner = keeps(mdp, rank)[mdp.edge_choice]
     else:
         group = _strong_components(mdp, np.ones(len(source), bool))
         inner = group[source] == group[successor]

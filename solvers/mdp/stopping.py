@@ -14,6 +14,7 @@ from ...models.mdp.scaled import Scaled
 from ...models.numbers import Array, Rational, exact_array, nearest_floats
 from ...models.run import Run
 from ...verify.mdp.bellman import Backup
+from ...verify.mdp.witness import lowers
 from ..factors import FloatMatrix
 from ..linear import solve_fixed_point
 from .graphs import as_mask, steps_to
@@ -97,7 +98,7 @@ def _first_policy(problem: Stopping) -> Array:
     depth = steps_to(mdp, problem.may_stop, problem.allowed)
     if (depth == mdp.size).any():
         raise NeverStops("some state can never end up earning nothing")
-    nearer = problem.allowed & (mdp.per_choice(np.minimum, depth[mdp.successor]) < depth[mdp.owner])
+    nearer = problem.allowed & lowers(mdp, depth)
     choices = mdp.first_best(np.where(nearer, -float_expectation(mdp, depth), -np.inf))
     return np.where(problem.may_stop, -1, choices)
 

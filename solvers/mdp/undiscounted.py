@@ -11,7 +11,7 @@ from ...models.mdp.scaled import Scaled, on_one_scale
 from ...models.numbers import Array, Rational, exact_array, zeros
 from ...models.run import Run
 from ...verify.mdp.bellman import Backup, expectation
-from .graphs import as_mask, end_component_ranks, end_components, forced_ranks, steps_to
+from .graphs import as_mask, end_component_ranks, end_components, endless, forced_ranks, steps_to
 from .stopping import Hint, NeverStops, Stopping, follow, guess, improved, never_stopping, optimise
 
 ONE = Rational(1)
@@ -86,8 +86,7 @@ def _gain_and_bias(mdp: Mdp, earned: Array, choices: Array, run: Run) -> tuple[S
 
 def resting(mdp: Mdp, free: Array) -> Array:
     """For each state that can go on for ever by `free` choices alone, one that does; else -1."""
-    endless = forced_ranks(mdp, np.zeros(mdp.size, bool), free) == mdp.size
-    return mdp.first_where(free & mdp.stays_in(endless))
+    return mdp.first_where(endless(mdp, free))
 
 
 def optimise_resting(

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...models.mdp.model import Mdp
 from ...models.mdp.scaled import Scaled
-from ...models.numbers import Array, Rational, each, zeros
+from ...models.numbers import Array, Rational, each, exact_array, zeros
 from ...models.run import Run
 
 EDGES_AT_ONCE = 1 << 13
@@ -32,6 +32,10 @@ class Backup:
             terms = self._weights[edges] * values.numerators[mdp.successor[edges]]
             sums.append(np.add.reduceat(terms, mdp.first_edge[start:stop] - edges.start))
         return self._constant * values.scale + self._factor * np.concatenate(sums)
+
+    def q(self, values: Scaled) -> Scaled:
+        """Q on the scale of v, so that choices can be compared."""
+        return Scaled(exact_array(self.apply(values)) / self.units, values.scale)
 
     def excess(self, values: Scaled, extra: Scaled | None = None) -> Array:
         """Q - v - extra, in the same units, so its sign is right. `extra` has the scale of v."""

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from ...models.errors import InputError
-from ...models.mdp.objectives import Discounted, Objective, Reach, Total, summing_like
+from ...models.mdp.objectives import Discounted, Objective, Reach, Total, discount_of, summing_like
 from ...models.mdp.policy import Policy
 from ...models.mdp.problems import BudgetProblem, FrontierProblem
-from ...models.numbers import Array, Rational, exact_array, rational, zeros
+from ...models.numbers import Array, Rational, zeros
 from ..verdict import insist
 from .valuation import Value, Valuer, stopping_states
 from .witness import deterministic, numbers, randomised
@@ -42,14 +42,11 @@ class Lagrangian:
         self.valuer, self._going = valuer.stopped_at(stop), 1 * ~stop[self.mdp.owner]
         self.summing, self.discount = (
             summing_like(objective),
-            rational(getattr(objective, "discount", 1)),
+            discount_of(objective),
         )
         if isinstance(objective, Reach) and objective.within is None:
-            target = exact_array(1 * self.mdp.members(objective.target))
-            reward = self.mdp.per_choice(
-                np.add, self.mdp.probabilities * target[self.mdp.successor]
-            )
-            self.offset = self.mdp.start_vector @ target
+            target = self.mdp.members(objective.target)
+            reward, self.offset = self.mdp.chance_of(target), self.mdp.start_vector @ (1 * target)
         elif isinstance(objective, Discounted | Total):
             reward = self.mdp.amount(objective.of)
         else:

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ...models.mdp.model import Mdp
-from ...models.mdp.objectives import Average, Objective, steps_of
+from ...models.mdp.objectives import Average, Objective, discount_of, steps_of
 from ...models.mdp.problems import Ask, ComponentsProblem, LinearProblem
 from ...models.mdp.scaled import Scaled
-from ...models.numbers import Array, Rational, exact_array, rational, zeros
+from ...models.numbers import Array, Rational, exact_array, zeros
 from ...models.run import Run
 from ..verdict import insist
 from .bellman import Backup, pushed
@@ -58,12 +58,10 @@ class CheckedChain:
 
     def absorption(self, root: int) -> Array:
         """From each state, the probability of ending in the class of `root`."""
-        inside = exact_array(1 * (self.classes == root))
-        chain = self.chain
-        entering = chain.per_choice(np.add, chain.probabilities * inside[chain.successor])
-        return (
-            self.solve(f"chances of class {root}", entering, self.transient, False).exact() + inside
-        )
+        inside = self.classes == root
+        entering = self.chain.chance_of(inside)
+        found = self.solve(f"chances of class {root}", entering, self.transient, False)
+        return found.exact() + 1 * inside
 
     def visits(self, name: str, start: Array) -> Scaled:
         """Expected visits to each transient state."""
@@ -87,7 +85,7 @@ class CheckedChain:
 def occupancy(valuer: Valuer, objective: Objective) -> Callable[[int], Value]:
     """By choice, for the valuer's policy. docs/mdps.md says what it is under each objective."""
     stop = stopping_states(valuer.mdp, objective)
-    valuer, discount = valuer.stopped_at(stop), rational(getattr(objective, "discount", 1))
+    valuer, discount = valuer.stopped_at(stop), discount_of(objective)
     mdp, going = valuer.mdp, 1 * ~stop[valuer.mdp.owner]
     if (steps := steps_of(objective)) is not None:
         return Scaled(

@@ -1,7 +1,5 @@
 """A fixed number of steps. Induction is the definition here, so there is nothing to search for."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ...models.errors import InputError
@@ -21,36 +19,34 @@ def by_step(schedule: Schedule, steps: int) -> Schedule:
     return schedule if len(schedule) == steps else schedule * steps
 
 
-def sweeps(backup: Backup, values: Scaled, given: Schedule = ()) -> Iterator[tuple[Scaled, Policy]]:
-    """The values with one more step to go, again and again, with the policy for that step.
-
-    Without given policies, which are taken from the last, each state's first best action wins.
-    """
-    mdp, remaining = backup.mdp, list(given)
-    common = lcm(*set(backup.units))
-    factors = common // backup.units
-    while remaining or not given:
-        q = backup.apply(values) * factors
-        policy = remaining.pop() if given else Policy.choosing(mdp, mdp.first_best(q))
-        values = Scaled.of(policy.mean(q), values.scale * common)
-        shared = gcd(values.scale, *(n.numerator for n in values.numerators))
-        if shared > 1 and all(n.denominator == 1 for n in values.numerators):
-            values = Scaled(values.numerators // shared, values.scale // shared)
-        yield values, policy
+def _reduced(values: Scaled) -> Scaled:
+    shared = gcd(values.scale, *(n.numerator for n in values.numerators))
+    if shared > 1 and all(n.denominator == 1 for n in values.numerators):
+        return Scaled(values.numerators // shared, values.scale // shared)
+    return values
 
 
 def backward(
     backup: Backup, final: Scaled, steps: int, given: Schedule
 ) -> tuple[Scaled, Scaled, Schedule]:
-    """The values with `steps` to go, those with one fewer, and the policy for each step."""
-    if steps * (lcm(*set(backup.units)).bit_length() - 1) > MAX_BITS:
+    """The values with `steps` to go, those with one fewer, and the policy for each step.
+
+    Without given policies, each state's first best action wins.
+    """
+    mdp, common = backup.mdp, lcm(*set(backup.units))
+    if steps * (common.bit_length() - 1) > MAX_BITS:
         raise InputError(f"over {steps:,} steps the values would pass {MAX_BITS:,} bits")
+    factors, remaining = common // backup.units, list(by_step(given, steps) if given else ())
     values, ahead, policies = final, final, []
-    induction = sweeps(backup, final, by_step(given, steps) if given else ())
     for done in range(steps):
-        ahead, (values, policy) = values, next(induction)
-        is_same = not given and policies and np.array_equal(policy.support, policies[-1].support)
-        policies.append(policies[-1] if is_same else policy)
+        q = backup.apply(values) * factors
+        if given:
+            policies.append(remaining.pop())
+        else:
+            best = mdp.first_best(q)
+            is_same = policies and np.array_equal(best, policies[-1].support)
+            policies.append(policies[-1] if is_same else Policy.choosing(mdp, best))
+        ahead, values = values, _reduced(Scaled.of(policies[-1].mean(q), values.scale * common))
         backup.run.progress(lambda done=done: done / steps, "of the steps done")
     return values, ahead, tuple(reversed(policies))
 

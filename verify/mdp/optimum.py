@@ -9,7 +9,7 @@ import numpy as np
 
 from ...models.mdp.problems import AverageProblem, ReachProblem, SafetyProblem, SumProblem, Witness
 from ...models.mdp.scaled import Scaled, on_one_scale
-from ...models.numbers import Array, Rational, exact_array, zeros
+from ...models.numbers import Array, Rational, zeros
 from ...models.run import Run
 from ..verdict import insist
 from .bellman import Backup, expectation
@@ -117,8 +117,7 @@ def check_safety(problem: SafetyProblem, witness: Witness, run: Run) -> Optimum:
     mdp, discount = problem.mdp, problem.discount
     insist(0 <= discount < 1, "the discount is not below 1")
     values, choices = numbers(witness, "values", mdp.size), deterministic(witness, "policy", mdp)
-    step = expectation(mdp, run)
-    ahead, margins = exact_array(step.apply(values)) / step.units, problem.margins * values.scale
+    ahead, margins = expectation(mdp, run).q(values).numerators, problem.margins * values.scale
     best = mdp.per_state(np.maximum, ahead)
     insist((ahead[choices] == best).all(), "the policy does not attain the values")
     backed_up = (1 - discount) * margins + discount * np.minimum(margins, best)

@@ -8,7 +8,7 @@ from ...models.balls import ball, enclosure
 from ...models.mdp.policy import Policy
 from ...models.mdp.problems import SoftProblem, Witness
 from ...models.mdp.scaled import Distribution, Scaled
-from ...models.numbers import Array, Interval, Rational, each, exact_array
+from ...models.numbers import Array, Interval, Rational, each, zeros
 from ...models.run import Run
 from .bellman import Backup
 from .witness import numbers
@@ -45,8 +45,7 @@ def check_soft(problem: SoftProblem, witness: Witness, run: Run) -> SoftOptimum:
     """
     mdp, temperature = problem.mdp, problem.temperature
     values = numbers(witness, "values", mdp.size)
-    backup = Backup(mdp, problem.reward, problem.discount, run)
-    q = exact_array(backup.apply(values)) / (backup.units * values.scale)
+    q = Backup(mdp, problem.reward, problem.discount, run).q(values).exact()
     best = mdp.per_state(np.maximum, q)
     odds = each(lambda gap: ball(gap / temperature).exp(), q - best[mdp.owner])
     totals = mdp.per_state(np.add, odds)
@@ -58,7 +57,7 @@ def check_soft(problem: SoftProblem, witness: Witness, run: Run) -> SoftOptimum:
 
 def surprises(policy: Policy) -> Interval:
     """Bounds on -ln π by choice, whose mean under π is the entropy."""
-    bounds = exact_array(np.zeros((2, policy.mdp.choices), int))
+    bounds = zeros(2, policy.mdp.choices)
     bounds[:, policy.support] = np.array(
         [enclosure(-ball(w).log()) for w in policy.weights], object
     ).T

@@ -16,6 +16,7 @@ from ...models.mdp.objectives import (
     Reach,
     Safety,
     Soft,
+    discount_of,
     steps_of,
 )
 from ...models.mdp.policy import Policy, Schedule
@@ -95,7 +96,7 @@ class Valuer:
             return self._soft(name, objective, reward)
         sign, discount = (
             -1 if objective.minimise else 1,
-            rational(getattr(objective, "discount", 1)),
+            discount_of(objective),
         )
         if (steps := steps_of(objective)) is not None:
             return self._bounded(steps, sign, reward, discount, zeros(self.mdp.size))
@@ -175,7 +176,7 @@ class Valuer:
         )
 
     def _safety(self, name: str, objective: Safety) -> Valuation:
-        mdp, discount = self.mdp, rational(objective.discount)
+        mdp, discount = self.mdp, discount_of(objective)
         problem = SafetyProblem(self._model(), margins := _margins(mdp, objective), discount)
         found = check_safety(problem, self.ask(name, problem), self.run)
 
@@ -190,7 +191,7 @@ class Valuer:
     def _soft(self, name: str, objective: Soft, reward: Array) -> Valuation:
         from .soft import check_soft, surprises
 
-        discount, temperature = rational(objective.discount), rational(objective.temperature)
+        discount, temperature = discount_of(objective), rational(objective.temperature)
         if not self.given:
             problem = SoftProblem(self.mdp, reward, discount, temperature)
             found = check_soft(problem, self.ask(name, problem), self.run)

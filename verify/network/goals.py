@@ -52,7 +52,7 @@ def root_limits(network: Network, lower: Array, upper: Array) -> Array:
 
 
 class CaseProof:
-    """Each round: `take` a batch, `refute` what can be refuted, `cut`, and `branch`."""
+    """Each round: `take` a batch, `refute` what can be refuted, and `branch`."""
 
     def __init__(self, network: Network, case: Case, ramp: Ramp, label: int, run: Run) -> None:
         self.network, self.case, self.run = network, case, run
