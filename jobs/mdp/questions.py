@@ -7,6 +7,7 @@ from typing import Any
 from ...models.certificate import Certificate
 from ...models.errors import InputError, excerpt
 from ...models.mdp.model import Mdp
+from ...models.mdp.objectives import Soft
 from ...models.mdp.policy_tables import as_schedule
 from ...models.mdp.problems import Ask, Problem, Witness
 from ...models.mdp.question import MALFORMED, Question, decode_question, decode_witness
@@ -34,7 +35,8 @@ _TASKS: dict[str, Callable[[Valuer, Question], Any]] = {
 
 def answer(mdp: Mdp, question: Question, ask: Ask, run: Run) -> Any:
     result = _TASKS[question.task](Valuer(mdp, ask, run), question)
-    return replace(result, assumptions=mdp.notes, evidence="Checked in exact arithmetic.")
+    arithmetic = "ball" if isinstance(question.objective, Soft) else "exact"
+    return replace(result, assumptions=mdp.notes, evidence=f"Checked in {arithmetic} arithmetic.")
 
 
 def stated(result: Result) -> dict[str, Any]:

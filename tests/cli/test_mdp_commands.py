@@ -58,6 +58,11 @@ def test_other_objectives(asked):
     assert {"lower", "upper"} <= asked("solve", TOML, "--temperature", "0.5")[1].keys()
 
 
+def test_an_enclosure_is_not_called_exact(asked):
+    found = asked("solve", TOML, "--temperature", "0.5")[1]
+    assert found["evidence"] == "Checked in ball arithmetic."
+
+
 def test_paths_and_shields(asked):
     found = asked("path", "gym:FrozenLake-v1", "goal", "--by", "probability")[1]
     assert (found["value"], found["states"][-1]) == ("1/729", 15)
