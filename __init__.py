@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from .jobs.mdp.solve import evaluate as evaluate
     from .jobs.mdp.solve import solve as solve
     from .jobs.prove import prove as prove
+    from .jobs.reach import reach as reach
     from .jobs.recheck import recheck as recheck
+    from .jobs.reports.write import write_report as write_report
     from .jobs.result import VacuityWarning as VacuityWarning
     from .jobs.robustness import robustness as robustness
     from .models.errors import InputError as InputError
@@ -44,10 +46,12 @@ _HOMES = {
     "load_property": ".jobs.inputs",
     "mdp": ".mdp",
     "prove": ".jobs.prove",
+    "reach": ".jobs.reach",
     "recheck": ".jobs.recheck",
     "require": ".models.property.requirement",
     "robustness": ".jobs.robustness",
     "solve": ".jobs.mdp.solve",
+    "write_report": ".jobs.reports.write",
 }
 __all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 

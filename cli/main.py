@@ -8,7 +8,7 @@ import warnings
 import click
 
 from ..jobs.output import InputError
-from . import competition, lipschitz, mdp, network, notes, proofs
+from . import competition, lipschitz, loops, mdp, network, notes, proofs
 from .shared import BAD_INPUT, STATUS, as_json, finish
 
 INTERRUPTED = 130
@@ -26,6 +26,7 @@ INTERRUPTED = 130
         network.demo,
         mdp.solve,
         mdp.evaluate,
+        loops.reach,
         mdp.path,
         mdp.shield,
         notes.check,

@@ -1,6 +1,6 @@
 """Proving a property of a network, or finding an input that breaks it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -92,7 +92,7 @@ def certify(
     else:
         raise RuntimeError("the search reports a result that the checker has not seen")
     warn_caller(result)
-    return result
+    return replace(result, inputs=(network, property))
 
 
 def _proved(proof: PropertyProof, tree: ProofTree) -> Certification:

@@ -7,7 +7,9 @@ from typing import Any
 from ..models.certificate import (
     KINDS,
     LIPSCHITZ,
+    LOOP,
     MDP_ANSWER,
+    POLICY,
     ROBUSTNESS,
     Certificate,
     read_certificate,
@@ -34,6 +36,14 @@ def recheck(
             from .mdp.questions import recheck_mdp
 
             result = recheck_mdp(certificate, inputs, progress)
+        elif certificate.kind == POLICY:
+            from .policy.recheck import recheck_policy
+
+            result = recheck_policy(certificate, inputs, exact, progress)
+        elif certificate.kind == LOOP:
+            from .reach import recheck_loop
+
+            result = recheck_loop(certificate, inputs, exact, progress)
         elif certificate.kind == LIPSCHITZ:
             from .lipschitz.recheck import recheck_lipschitz
 
@@ -50,7 +60,7 @@ def recheck(
         nothing = "Nothing is shown: the certificate's claim may be true or false."
         return Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
     warn_caller(result)
-    return replace(result, certificate=certificate)
+    return replace(result, certificate=certificate, inputs=inputs)
 
 
 def _load(source: FilePath | Certificate | Result) -> Certificate:

@@ -28,6 +28,8 @@ class Result:
     undecided: str = ""
     warnings: tuple[str, ...] = ()
     certificate: Certificate | None = None
+    inputs: tuple[Any, ...] = ()
+    """What the job was given, paths or objects, in the order that `recheck` takes them."""
 
     def __bool__(self) -> bool:
         return self.verdict in (Verdict.PROVED, Verdict.SOLVED, Verdict.ACCEPTED)

@@ -89,7 +89,8 @@ def robustness(
         if search.timed_out
         else "More --effort may settle them." * bool(result.undecided)
     )
-    return replace(result, certificate=certificate, undecided=f"{result.undecided} {hint}".strip())
+    undecided = f"{result.undecided} {hint}".strip()
+    return replace(result, certificate=certificate, undecided=undecided, inputs=(network, data))
 
 
 def _eps(given: Number) -> Rational:

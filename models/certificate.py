@@ -16,13 +16,15 @@ from .numbers import Array
 
 FORMAT = "soundly certificate"
 VERSION = 1
-PROOF, COUNTEREXAMPLE, RANGES, ROBUSTNESS, LIPSCHITZ, MDP_ANSWER = KINDS = (
+PROOF, COUNTEREXAMPLE, RANGES, ROBUSTNESS, LIPSCHITZ, MDP_ANSWER, POLICY, LOOP = KINDS = (
     "network proof",
     "network counterexample",
     "network ranges",
     "network robustness",
     "lipschitz bound",
     "mdp answer",
+    "policy answer",
+    "loop answer",
 )
 MAX_BYTES = 1 << 30
 MAX_HEADER_BYTES = 1 << 27
