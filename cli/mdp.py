@@ -154,10 +154,10 @@ def path(
     **options: Any,
 ) -> int:
     """Find a shortest or most likely path to some labels or states."""
-    from ..jobs.mdp.graph import load_model, path
+    from ..jobs.mdp.graph import path
 
     check_destination(output, [model])
-    return finish(path(load_model(model, const), list(target), **options), as_json, output)
+    return finish(path(model, list(target), const=const, **options), as_json, output)
 
 
 @click.command()
@@ -174,9 +174,9 @@ def shield(
 
     FAILURE is some labels or states, by default the label failure.
     """
-    from ..jobs.mdp.graph import load_model, shield
+    from ..jobs.mdp.graph import shield
 
     check_destination(output, [model])
     return finish(
-        shield(load_model(model, const), list(failure) or "failure", start=start), as_json, output
+        shield(model, list(failure) or "failure", start=start, const=const), as_json, output
     )

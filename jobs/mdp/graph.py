@@ -1,5 +1,6 @@
 """Questions about a model's graph. An edge is a transition that has a positive probability."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ...models.mdp.building import outcomes_of
@@ -14,27 +15,33 @@ if TYPE_CHECKING:
     import networkx
 
 
-def path(model: Any, target: Any, *, by: str = "steps", start: Any = None) -> Path:
+def _answer(model: Any, const: Any, start: Any, question: Question) -> Any:
+    return replace(search(load_model(model, const), start, question), inputs=(model,))
+
+
+def path(
+    model: Any, target: Any, *, by: str = "steps", start: Any = None, const: Any = None
+) -> Path:
     """A best path to `target`: by "steps", by "probability", or by the name of a cost.
 
     The result is false if there is none, and lists every state that can be reached.
     """
-    return search(load_model(model), start, Question("path", states=as_states(target), by=by))
+    return _answer(model, const, start, Question("path", states=as_states(target), by=by))
 
 
-def shield(model: Any, failure: Any = "failure", *, start: Any = None) -> Shield:
+def shield(model: Any, failure: Any = "failure", *, start: Any = None, const: Any = None) -> Shield:
     """The states from which `failure` can be avoided for ever, and the actions that keep it so."""
-    return search(load_model(model), start, Question("shield", states=as_states(failure)))
+    return _answer(model, const, start, Question("shield", states=as_states(failure)))
 
 
 def components(model: Any) -> Components:
     """The strongly connected components."""
-    return search(load_model(model), None, Question("components"))
+    return _answer(model, None, None, Question("components"))
 
 
 def end_components(model: Any) -> Components:
     """The maximal end components: the largest sets in which some policy can circle for ever."""
-    return search(load_model(model), None, Question("end components"))
+    return _answer(model, None, None, Question("end components"))
 
 
 def to_networkx(model: Any) -> "networkx.MultiDiGraph[Any]":

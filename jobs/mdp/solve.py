@@ -66,17 +66,18 @@ def solve(
         )
         attempt = Attempt(mdp, start, _from_initial_states(mdp, start, question), run, method)
         result = attempt.best(None if show_q else precision)
-        return replace(result, show_q=show_q, _has_ends=precision is not None)
+        return replace(result, show_q=show_q, _has_ends=precision is not None, inputs=(model,))
 
     with progress_bar(progress) as show:
         run = Run(deadline, progress=show)
         try:
             mdp = request.load(model, run)
         except OutOfTime:
-            return nothing_shown("timeout", "the model, as its states were not all found")
+            nothing = nothing_shown("timeout", "the model, as its states were not all found")
+            return replace(nothing, inputs=(model,))
         if not request.is_several:
             return answer(mdp, request.question(mdp), run)
-        return Solutions.of(request, mdp, answer, run)
+        return replace(Solutions.of(request, mdp, answer, run), inputs=(model,))
 
 
 def _precision(given: Any) -> Rational | None:
@@ -131,7 +132,8 @@ def evaluate(
     )
     with progress_bar(progress) as show:
         result = Attempt(mdp, start, question, Run(deadline, progress=show)).exactly()
-    return replace(result, show_q=show_q, assumptions=result.assumptions + notes)
+    inputs, assumptions = (model, policy_of(policy)), result.assumptions + notes
+    return replace(result, show_q=show_q, assumptions=assumptions, inputs=inputs)
 
 
 def policy_of(given: Any) -> Any:
