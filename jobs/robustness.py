@@ -1,4 +1,4 @@
-"""A classifier's robustness on a data set."""
+"""A classifier's or a policy's robustness on a data set."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from ..models.dataset import read_dataset
 from ..models.errors import InputError, excerpt, located
 from ..models.lipschitz.evidence import certificate_of as lipschitz_certificate
-from ..models.network.classifier import with_two_classes
+from ..models.network.classifier import as_judged
 from ..models.network.named_activations import Activations
 from ..models.network.perturbation import (
     METHODS,
@@ -17,6 +17,7 @@ from ..models.network.perturbation import (
     DatasetEvidence,
     Perturbation,
     certificate_of,
+    read_radii,
 )
 from ..models.numbers import Number, Rational, nearest_float, rational
 from ..models.run import Run, deadline_after
@@ -37,7 +38,9 @@ def robustness(
     network: NetworkSource,
     data: Any,
     *,
-    eps: Number | None = None,
+    eps: Number | Sequence[Number] | None = None,
+    delta: Number | None = None,
+    labels: bool | None = None,
     norm: str | float = "inf",
     clip: Sequence[Number] | None = None,
     effort: float | None = None,
@@ -49,19 +52,26 @@ def robustness(
 ) -> Robustness:
     """Decide for each point whether any input within `eps` has another class, or a tie.
 
+    A point with no label must keep the network's own choice or, with `delta`, move no output by
+    more than that. `labels=False` says that there are none. `eps` may have an entry for each input.
     Without `eps`, bracket each point's true radius. `clip` is the valid range of the inputs.
     `effort` is the seconds of search for each point that the cheap methods leave.
     """
     deadline, norm = deadline_after(timeout), one_of("norm", str(norm).removesuffix(".0"), NORMS)
-    perturbation = Perturbation(
-        norm, None if eps is None else _eps(eps), None if clip is None else _range(clip)
+    if delta is not None and labels:
+        raise InputError("delta does not go with labels")
+    perturbation = replace(
+        Perturbation(norm, None) if eps is None else Perturbation.within(read_radii(eps), norm),
+        clip=None if clip is None else _range(clip),
+        delta=None if delta is None else _delta(delta),
     )
     if effort is None:
         effort = EFFORT_FOR_RADII if eps is None else EFFORT
     if not isinstance(effort, int | float) or not effort >= 0:
         raise InputError(f"the effort must be a number of seconds, not {effort}")
-    model = with_two_classes(concrete(load_network(network, output=output, activation=activation)))
-    dataset = read_dataset(data, model)
+    model = concrete(load_network(network, output=output, activation=activation))
+    model = as_judged(model, delta is not None)
+    dataset = read_dataset(data, model, labels if delta is None else False)
     if dataset.is_rounded and perturbation.clip:
         low, high = (rational(nearest_float(end)) for end in perturbation.clip)
         perturbation = replace(perturbation, clip=(low, high))
@@ -82,6 +92,7 @@ def robustness(
     evidence = DatasetEvidence(proof.methods, radii, proof.attacks, search.trees, inner)
     result = result_of(proof)
     stated = {"words": result.claim, "reading": dict(model.reading)}
+    stated |= {"labels": False} if dataset.classes is None else {}
     hashes = {"network": model.digest, "data": dataset.digest}
     certificate = certificate_of(perturbation, evidence, hashes, stated)
     hint = (
@@ -93,8 +104,8 @@ def robustness(
     return replace(result, certificate=certificate, undecided=undecided, inputs=(network, data))
 
 
-def _eps(given: Number) -> Rational:
-    with located("eps"):
+def _delta(given: Number) -> Rational:
+    with located("delta"):
         return rational(given)
 
 

@@ -10,7 +10,7 @@ from ..models.certificate import Certificate
 from ..models.dataset import read_dataset
 from ..models.errors import InputError
 from ..models.lipschitz.evidence import Question, evidence_in
-from ..models.network.classifier import with_two_classes
+from ..models.network.classifier import as_judged
 from ..models.network.perturbation import METHODS, contents_of
 from ..models.numbers import Array, float_below, json_float, printable_below
 from ..models.run import Run
@@ -19,6 +19,7 @@ from ..report.network import assumptions
 from ..report.progress import progress_bar
 from ..verify.lipschitz.proof import replay_steps
 from ..verify.network.dataset import DatasetProof, replay
+from ..verify.network.leads import Winning
 from ..verify.verdict import Verdict, decoding, insist
 from .inputs import concrete, load_as_certified
 from .result import Recheck, Result
@@ -28,14 +29,15 @@ from .threads import blas_threads
 @dataclass(frozen=True, eq=False)
 class Point:
     label: Any
+    """Without labels, the network's own choice; with a δ, its outputs, rounded."""
     status: str
-    """"misclassified", "broken", "certified" or "undecided"; without an ε, "bracketed"."""
+    """"misclassified" or "tied", "broken", "certified", "undecided"; without ε, "bracketed"."""
     method: str | None
     """What certified it."""
     lower: float
-    """Every input within this distance has its class."""
+    """Every input within this distance has its class, or moves no output by more than δ."""
     upper: float
-    """Some input within this distance has another class, or a tie."""
+    """Some input within this distance does not."""
     adversarial: Array | None = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -69,16 +71,18 @@ def _point(proof: DatasetProof, k: int) -> Point:
         proof.attacks.get(k),
     )
     if proof.wrong[k]:
-        status = "misclassified"
+        status = "tied" if proof.data.classes is None else "misclassified"
     elif eps is None:
         status = "bracketed" if proof.leads[k] > 0 else "undecided"
     else:
         status = "certified" if method else "undecided" if attack is None else "broken"
     lower = float(proof.radii[k]) if eps is None or not method else float_below(eps)
-    label, upper = (
-        proof.data.labels[proof.data.classes[k]],
-        0.0 - printable_below(-float(proof.distances[k])),
+    label = (
+        proof.data.labels[rule.classes[k]]
+        if isinstance(rule := proof.rule, Winning)
+        else [json_float(value) for value in (rule.own[0][k] / 2 + rule.own[1][k] / 2).tolist()]
     )
+    upper = 0.0 - printable_below(-float(proof.distances[k]))
     return Point(label, status, method, printable_below(lower), upper, attack)
 
 
@@ -89,15 +93,16 @@ def result_of(proof: DatasetProof) -> Robustness:
     )
     counts = Counter(point.status for point in points)
     clean, certified = int(proof.correct.sum()), int(proof.certified.sum())
-    unbroken = len(points) - counts["misclassified"] - counts["broken"]
+    unbroken = len(points) - int(proof.wrong.sum()) - counts["broken"]
+    demand = words.demand_words(perturbation, proof.network, proof.data.classes is not None)
     if perturbation.eps is None:
         radii = np.array(
             [(point.lower, point.upper) for point in points if point.status == "bracketed"]
         )
-        reason, claim, rows = words.radii_words(perturbation, len(points), radii)
+        reason, claim, rows = words.radii_words(perturbation, demand, len(points), radii)
     else:
         reason, claim, rows = words.accuracy_words(
-            perturbation, len(points), clean, certified, unbroken
+            perturbation, demand, len(points), clean, certified, unbroken
         )
     rounded = (
         "Each decimal in the data, and in its range, is taken as the nearest float64.",
@@ -122,9 +127,10 @@ def recheck_robustness(
 ) -> Recheck:
     if len(inputs) != 2:
         raise InputError(f"a {certificate.kind} needs two inputs: the network, then the data")
-    network = with_two_classes(concrete(load_as_certified(inputs[0], certificate)))
+    network = concrete(load_as_certified(inputs[0], certificate))
+    network = as_judged(network, certificate.claim.get("delta") is not None)
     insist(certificate.hashes.get("network") == network.digest, "it was made for another network")
-    data = read_dataset(inputs[1], network)
+    data = read_dataset(inputs[1], network, bool(certificate.claim.get("labels", True)))
     insist(certificate.hashes.get("data") == data.digest, "it was made for other data")
     with decoding():
         perturbation, evidence = contents_of(certificate, network.inputs)

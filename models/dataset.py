@@ -1,4 +1,4 @@
-"""Labelled inputs: from an .npz with x and y, a CSV with the label first, or two arrays."""
+"""Inputs, with labels or without: from an .npz or .npy file, a CSV file, or arrays."""
 
 import csv
 import hashlib
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .array_files import read_npz
+from .array_files import read_npy, read_npz
 from .delimited import TITLE_LINES, cell_number
 from .errors import InputError, excerpt, located
 from .files import read_text
@@ -30,8 +30,8 @@ _LABEL_NAMES = {"label", "class", "target"}
 class Dataset:
     inputs: Array
     """A flat row for each point."""
-    classes: Array
-    """For each point, the output that should be largest."""
+    classes: Array | None
+    """For each point, the output that should be largest. None if there are no labels."""
     labels: tuple[Any, ...]
     """What the user calls each output."""
     is_rounded: bool
@@ -39,54 +39,93 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256(f"{len(self.classes)}\n".encode())
-        digest.update(self.classes.astype("<i8").tobytes())
+        classes = np.full(len(self.inputs), -1) if self.classes is None else self.classes
+        digest = hashlib.sha256(f"{len(classes)}\n".encode())
+        digest.update(classes.astype("<i8").tobytes())
         for row in self.inputs:
             digest.update((row + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 
 
-def read_dataset(source: Any, network: Network) -> Dataset:
+def read_dataset(source: Any, network: Network, labelled: bool | None = None) -> Dataset:
+    """If `labelled` is None, the data must show by itself whether it has labels."""
     is_file, lines = isinstance(source, str | os.PathLike), None
     with located(source) if is_file else nullcontext():
         if is_file and Path(source).suffix.lower() == ".npz":
-            if not {"x", "y"} <= (arrays := read_npz(source)).keys():
-                raise InputError(
-                    f"needs the arrays x and y, but holds {excerpt(', '.join(arrays), 80)}"
-                )
-            x, y = arrays["x"], arrays["y"]
+            x, y = _in_npz(read_npz(source), labelled)
+        elif is_file and Path(source).suffix.lower() == ".npy":
+            x, y = read_npy(source), None
         elif is_file:
-            x, y, lines = _read_csv(read_text(source, MAX_BYTES), network.inputs)
-        elif isinstance(source, tuple | list) and len(source) == 2:
+            x, y, lines = _read_csv(read_text(source, MAX_BYTES), network.inputs, labelled)
+        elif labelled is not False and _is_pair(source, network):
             x, y = source
+        elif isinstance(source, tuple | list) or hasattr(source, "__array__"):
+            x, y = source, None
         else:
-            raise InputError("data is a path, or a pair (x, y) of inputs and labels")
-        inputs, given = _inputs(x, network, lines), _labels(y, network.outputs)
-        if len(inputs) != len(given):
-            raise InputError(f"has {len(inputs):,} inputs, but {len(given):,} labels")
-        named = network.tail.labels if network.tail else None
-        labels = named or tuple(range(network.outputs))
-        if not len(labels) == len(set(labels)) == network.outputs:
-            raise InputError("the model's list of classes does not name each output once")
-        places = {label: k for k, label in enumerate(labels)}
-        for row, label in enumerate(given):
-            if label not in places:
-                known = (
-                    f"from 0 to {len(labels) - 1}"
-                    if not named
-                    else f"one of {excerpt(list(labels))}"
-                )
-                raise InputError(f"{_place(row, lines)}: the label {excerpt(label)} is not {known}")
-    classes = np.array([places[label] for label in given])
-    return Dataset(inputs, classes, labels, lines is not None and bool((inputs % 2.0**-20).any()))
+            raise InputError("data is a path, an array of inputs, or a pair of inputs and labels")
+        if labelled and y is None:
+            raise InputError("has no labels")
+        inputs, labels = flat_inputs(x, network, lines), output_names(network)
+        classes = None if y is None else _classes(y, labels, len(inputs), lines)
+    return Dataset(inputs, classes, labels, lines is not None and has_decimals(inputs))
+
+
+def has_decimals(inputs: Array) -> bool:
+    """Whether some of these, which were read from text, may have been rounded."""
+    return bool((inputs % 2.0**-20).any())
+
+
+def output_names(network: Network) -> tuple[Any, ...]:
+    labels = (network.tail and network.tail.labels) or tuple(range(network.outputs))
+    if not len(labels) == len(set(labels)) == network.outputs:
+        raise InputError("the model's list of classes does not name each output once")
+    return labels
+
+
+def _in_npz(arrays: dict[str, Array], labelled: bool | None) -> tuple[Array, Array | None]:
+    if len(arrays) == 1 and "y" not in arrays:
+        return next(iter(arrays.values())), None
+    if "x" in arrays and (labelled is False or "y" in arrays):
+        return arrays["x"], None if labelled is False else arrays["y"]
+    held = excerpt(", ".join(arrays), 80)
+    raise InputError(f"needs the arrays x and y, or one array alone, but holds {held}")
+
+
+def _is_pair(source: Any, network: Network) -> bool:
+    """As against a list of two inputs."""
+    if not isinstance(source, tuple | list) or len(source) != 2:
+        return False
+    rows = source[0] if isinstance(source[0], tuple | list | np.ndarray) else ()
+    is_flat = getattr(rows, "ndim", 1) == 1 and len(rows) > 0 and all(map(np.isscalar, rows))
+    return network.inputs == 1 or not is_flat
+
+
+def _classes(y: Any, labels: tuple[Any, ...], count: int, lines: list[int] | None) -> Array:
+    given, places = _labels(y, len(labels)), {label: k for k, label in enumerate(labels)}
+    if count != len(given):
+        raise InputError(f"has {count:,} inputs, but {len(given):,} labels")
+    for row, label in enumerate(given):
+        if label not in places:
+            is_counted = labels == tuple(range(len(labels)))
+            known = f"from 0 to {len(labels) - 1}" if is_counted else f"one of {excerpt([*labels])}"
+            raise InputError(f"{_place(row, lines)}: the label {excerpt(label)} is not {known}")
+    return np.array([places[label] for label in given])
+
+
+def _refuse_masks(values: Any) -> None:
+    """NumPy would take whatever lies under a mask."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(hasattr(part, "mask") and np.ma.is_masked(part) for part in parts):
+        raise InputError("has masked entries; fill them in, or leave their rows out")
 
 
 def _place(row: int, lines: list[int] | None) -> str:
     return f"row {row}" if lines is None else f"line {lines[row]}"
 
 
-def _inputs(x: Any, network: Network, lines: list[int] | None) -> Array:
+def flat_inputs(x: Any, network: Network, lines: list[int] | None = None) -> Array:
     """Rows keep their own type, since a test set in float64 may be eight times its file."""
+    _refuse_masks(x)
     if not isinstance(x, list | tuple):
         x = np.asarray(x)
     if getattr(x, "ndim", 1) == 0 or not len(x):
@@ -114,6 +153,7 @@ def _inputs(x: Any, network: Network, lines: list[int] | None) -> Array:
 
 
 def _labels(y: Any, classes: int) -> list[Any]:
+    _refuse_masks(y)
     labels = np.asarray(y, object)
     if (
         labels.ndim == 2
@@ -139,31 +179,45 @@ def _numbers(cells: list[str], delimiter: str) -> Array:
     return np.array([nearest_float(cell_number(cell.strip())) for cell in cells])
 
 
-def _read_csv(text: str, inputs: int) -> tuple[Array, list[Any], list[int]]:
+def _read_csv(
+    text: str, inputs: int, labelled: bool | None
+) -> tuple[Array, list[Any] | None, list[int]]:
+    """The first row's width says whether there are labels, if the caller does not."""
     lines = io.StringIO(text, newline="").readlines()
-    start, delimiter = _first_row(lines)
-    rows, labels, numbers = [], [], []
+    start, delimiter, names_label = _first_row(lines)
+    if names_label and labelled is False:
+        raise InputError("its header says that the first column is a label; take that column out")
+    has_labels, rows, numbers = names_label or labelled, [], []
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            while len(cells) > inputs + 1 and not cells[-1].strip():
-                cells.pop()
-            if not "".join(cells).strip():
+            filled = len(cells)
+            while filled and not cells[filled - 1].strip():
+                filled -= 1
+            if not filled:
                 continue
             numbers.append(start + reader.line_num)
-            if len(cells) != inputs + 1:
-                raise InputError(f"has {len(cells)} cells, not a label and {inputs} inputs")
-            row = _numbers(cells, delimiter)
-            rows.append(row[1:])
-            labels.append(int(row[0]) if row[0].is_integer() else float(row[0]))
+            has_labels = filled != inputs if has_labels is None else has_labels
+            del cells[max(filled, inputs + has_labels) :]
+            if len(cells) != inputs + has_labels:
+                wanted = f"{'a label and ' * has_labels}{inputs} inputs"
+                raise InputError(f"has {len(cells)} cells, not {wanted}")
+            rows.append(_numbers(cells, delimiter))
     except (csv.Error, InputError) as error:
         raise InputError(f"line {start + reader.line_num}: {error}") from None
-    return np.array(rows), labels, numbers
+    table = np.array(rows, ndmin=2)
+    first = [int(cell) if cell.is_integer() else cell for cell in table[:, :1].ravel().tolist()]
+    if not has_labels and labelled is None and all(isinstance(cell, int) for cell in first):
+        raise InputError(
+            f"has {inputs} columns, of which the first could be labels, though the network takes "
+            f"{inputs} inputs. If these are inputs alone, say so with --no-labels"
+        )
+    return (table[:, 1:], first, numbers) if has_labels else (table, None, numbers)
 
 
-def _first_row(lines: list[str]) -> tuple[int, str]:
-    """Lines of words above the numbers are a title or a header."""
-    has_header = False
+def _first_row(lines: list[str]) -> tuple[int, str, bool]:
+    """Lines of words above the numbers are a title or a header, which may name a label."""
+    has_header = names_label = False
     for number, line in enumerate(lines[:TITLE_LINES]):
         delimiter = next((mark for mark in ";\t|," if mark in line), " ")
         first, *rest = (cell.strip(' "\r\n').lower() for cell in line.split(delimiter))
@@ -173,8 +227,9 @@ def _first_row(lines: list[str]) -> tuple[int, str]:
                 f"line {number + 1}: may be a header or a point; add a header in words"
             )
         if _NUMERIC.match(first) or (rest and not counted and all(map(_NUMERIC.match, rest))):
-            return number, delimiter
+            return number, delimiter, names_label
         if delimiter != " " and first not in _LABEL_NAMES and _LABEL_NAMES & set(rest):
             raise InputError(f"line {number + 1}: the label must be the first column")
         has_header |= delimiter != " " and bool(first)
-    raise InputError("has no rows of numbers, each with the label first")
+        names_label |= first in _LABEL_NAMES
+    raise InputError("has no rows of numbers")

@@ -9,6 +9,7 @@ from .activations import RELU
 from .graph import Affine, GraphBuilder, Network, Neurons, Tail
 from .operators import Dense, Identity, Select
 from .smooth import SIGMOID, SOFTPLUS
+from .tails import with_tail
 
 
 def _last_neuron(network: Network) -> tuple[Neurons, int] | None:
@@ -39,8 +40,20 @@ def without_sigmoid(network: Network) -> Network:
     return replace(network, nodes=graph.finish(logit).nodes, tail=Tail("sigmoid", "", ""))
 
 
+def check_one_choice(network: Network) -> None:
+    """The largest of all the outputs must mean something."""
+    if network.reading.get("actions") == "continuous":
+        raise InputError("the policy's actions are continuous, so no output wins")
+    if sum(size > 1 for size in getattr(network, "output_shape", None) or ()) > 1:
+        raise InputError(
+            f"the output has shape {list(network.output_shape or ())}, which is several rows of "
+            "scores; export a model that gives one row"
+        )
+
+
 def with_two_classes(network: Network) -> Network:
     """A single output y becomes (0, y): class 1 wins where y is positive."""
+    check_one_choice(network)
     if network.outputs > 1:
         return network
     network = without_sigmoid(network)
@@ -48,3 +61,16 @@ def with_two_classes(network: Network) -> Network:
     return replace(
         network, nodes=(*network.nodes, pair), reading={**network.reading, "two classes": True}
     )
+
+
+def as_judged(network: Network, is_continuous: bool) -> Network:
+    """With the outputs that a data set's points are judged by: values, or scores of classes."""
+    if not is_continuous:
+        if network.reading.get("actions") == "continuous":
+            raise InputError(
+                "the policy's actions are continuous; say with --delta how far they may move"
+            )
+        return with_two_classes(network)
+    if network.tail and network.tail.kind == "argmax":
+        raise InputError("the network's output is a discrete choice, so it takes no delta")
+    return with_tail(network)

@@ -9,12 +9,14 @@ from functools import partial
 import numpy as np
 
 from ...models.lipschitz.evidence import Question
+from ...models.network.perturbation import Perturbation
 from ...models.network.proof import ProofTree
 from ...models.numbers import Array, float_above, float_below, nearest_floats
 from ...models.run import OutOfTime, Run
 from ...verify.lipschitz.proof import LipschitzProof
 from ...verify.network.claims import PropertyProof
 from ...verify.network.dataset import DatasetProof
+from ...verify.network.leads import Winning, differences
 from ...verify.network.rule import SPARE
 from ..lipschitz.search import search as search_slopes
 from .attack import float32_inside
@@ -83,46 +85,38 @@ class DatasetSearch:
         )
         self.proof.by_lipschitz(self.slopes)
 
-    def _lead(self, classes: Array, _: Array, outputs: Array) -> tuple[Array, dict[int, Array]]:
-        """The lead over the nearest rival, with a little room so that float32 agrees."""
-        each, is_own = np.arange(len(classes)), classes[:, None] == np.arange(outputs.shape[1])
-        rivals = np.where(is_own, -np.inf, outputs).argmax(axis=1)
-        rows = 1.0 * is_own
-        rows[each, rivals] = -1
-        lead = np.vecdot(rows, outputs) + 1e-5 * np.abs(outputs).max(axis=1)
+    def _lead(self, which: Array, _: Array, outputs: Array) -> tuple[Array, dict[int, Array]]:
+        """The lead where it is thinnest, with a little room so that float32 agrees."""
+        rule, count = self.proof.rule, outputs.shape[1]
+        if isinstance(rule, Winning):
+            own = rule.classes[which]
+            rivals = np.where(own[:, None] == np.arange(count), -np.inf, outputs).argmax(axis=1)
+            rows = differences(own, rivals, count)
+        else:
+            sides = np.hstack([outputs - rule.floor[which], rule.ceiling[which] - outputs])
+            rows = np.vstack([np.eye(count), -np.eye(count)])[sides.argmin(axis=1)]
+        lead = rule.least(which, outputs, outputs) + 1e-5 * np.abs(outputs).max(axis=1)
         return lead, {len(self.network.nodes) - 1: rows}
 
     def _attack(self, which: Array, radii: Array) -> Array:
         points = self.proof.points(which)
-        lower, upper, ball = self.perturbation.around(points, radii)
-        if clip := self.perturbation.clip:
-            lower, upper = (
-                np.maximum(lower, float_above(clip[0])),
-                np.minimum(upper, float_below(clip[1])),
-            )
-        # The box was rounded outward, and ε upward.
-        room = np.spacing(np.abs(points) + radii[:, None]) * 4
-        lower, upper = float32_inside(
-            np.maximum(lower, points - radii[:, None] + room),
-            np.minimum(upper, points + radii[:, None] - room),
-        )
         region, objective = (
-            Region(lower, upper, ball),
-            partial(self._lead, self.proof.data.classes[which]),
+            region_inside(self.perturbation, points, radii),
+            partial(self._lead, which),
         )
         found, scores = descend(
             self.network, region, region.project(points), objective, 16, self.run
         )
         broken = scores < 0
         if broken.any():
-            broken[broken] = self.proof.by_attack(which[broken], found[broken].astype(np.float32))
+            broken[broken] = self.proof.by_attack(which[broken], as_fed(found, points)[broken])
         return broken
 
     def _bracket(self, which: Array) -> None:
         """Start from where the tangent says that the lead is lost."""
         proof = self.proof
         values = self.network.trace(proof.points(which))
-        _, pending = self._lead(proof.data.classes[which], values[0], values[-1])
+        _, pending = self._lead(which, values[0], values[-1])
         dual = {"inf": 1, "2": 2, "1": np.inf}[self.perturbation.norm]
         guess = proof.leads[which] / np.linalg.norm(
             self.network.pull_back(pending, values), dual, 1
@@ -157,6 +151,28 @@ class DatasetSearch:
             self.proof.by_search(point, radius, attempt)
             self.trees[point] = tree
         return isinstance(tree, ProofTree)
+
+
+def region_inside(perturbation: Perturbation, points: Array, radii: Array) -> Region:
+    """Its sides are in float32. An input with no room for that stays where it is."""
+    lower, upper, ball = perturbation.around(points, radii)
+    if clip := perturbation.clip:
+        lower = np.maximum(lower, float_above(clip[0]))
+        upper = np.minimum(upper, float_below(clip[1]))
+    # The box was rounded outward, and ε upward.
+    reach = perturbation.reach(radii)
+    reach = reach - np.spacing(np.abs(points) + reach) * 8
+    lower, upper = float32_inside(
+        np.maximum(lower, points - reach), np.minimum(upper, points + reach)
+    )
+    return Region(
+        np.where(lower > upper, points, lower), np.where(lower > upper, points, upper), ball
+    )
+
+
+def as_fed(found: Array, points: Array) -> Array:
+    """In float32, but for the inputs that have not moved."""
+    return np.where(found == points, points, found.astype(np.float32))
 
 
 def _bisect(holds: Callable[[Array], Array], radii: Array) -> None:

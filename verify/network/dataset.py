@@ -1,56 +1,50 @@
 """What has been shown about each point of a data set, and the only steps that add to it."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from ...models.dataset import Dataset
 from ...models.network.graph import Network
-from ...models.network.perturbation import METHODS, NORMS, DatasetEvidence, Perturbation
-from ...models.network.proof import RANGE_METHODS, ProofTree
-from ...models.numbers import (
-    Array,
-    Rational,
-    exact_array,
-    float_above,
-    float_below,
-    root_above,
-)
-from ...models.property.unsafe_set import Ball, Property
+from ...models.network.perturbation import METHODS, DatasetEvidence, Perturbation
+from ...models.network.proof import ProofTree
+from ...models.numbers import Array, Rational, exact_array, float_above, float_below, root_above
+from ...models.property.unsafe_set import Case, Property
 from ...models.run import Run
 from ..lipschitz.proof import LipschitzProof
 from ..verdict import Verdict, insist
 from .claims import PropertyProof
-from .goals import root_limits
+from .leads import Steady, Winning, batches, bound_forms, relax
 from .replay import check_proof
-from .rule import Relaxation
-from .witness import enclose_outputs
-
-BATCH_ENTRIES = 1 << 18
 
 
 class DatasetProof:
-    """A point is correct if its class wins with no tie. Radii are of closed balls."""
+    """A point is correct if it has a lead. Radii are of closed balls."""
 
     def __init__(
         self, network: Network, data: Dataset, perturbation: Perturbation, run: Run
     ) -> None:
         self.network, self.data, self.perturbation, self.run = network, data, perturbation, run
-        count, eps, clip = len(data.classes), perturbation.eps, perturbation.clip
-        insist(eps is None or 0 <= eps < 2**1000, "ε is negative or too large")
+        count, clip, delta = len(data.inputs), perturbation.clip, perturbation.delta
+        insist(not (fault := perturbation.fault(network.inputs)), fault)
+        insist(delta is None or data.classes is None, "δ does not go with labels")
         if clip:
             outside = (data.inputs.min(axis=1) < np.float64(float_above(clip[0]))) | (
                 data.inputs.max(axis=1) > np.float64(float_below(clip[1]))
             )
             insist(not outside.any(), f"row {outside.argmax()} lies outside the range to clip to")
+        self.rule = (
+            Winning(network, data.inputs, data.classes)
+            if delta is None
+            else Steady(network, data.inputs, delta)
+        )
         self.leads, self.wrong = np.zeros(count), np.zeros(count, bool)
-        """Lower bounds on each class's lead over the others, and where that is surely at most 0."""
+        """Lower bounds on each point's lead, and where it is surely lost."""
         for part in self.batches(np.arange(count)):
-            self.leads[part], self.wrong[part] = self._judge(part, self.points(part))
+            self.leads[part], self.wrong[part] = self.rule.judge(part, self.points(part))
         self.radii, self.methods = np.zeros(count), np.zeros(count, np.int8)
         self.distances = np.where(self.wrong, 0.0, np.inf)
-        """Upper bounds on how far away another class or a tie is."""
+        """Upper bounds on how far away the lead is lost."""
         self.attacks: dict[int, Array] = {}
 
     @property
@@ -76,40 +70,8 @@ class DatasetProof:
     def points(self, which: Array) -> Array:
         return self.data.inputs[which].astype(np.float64)
 
-    def batches(self, which: Array) -> Iterator[Array]:
-        step = max(
-            BATCH_ENTRIES
-            // (sum(node.size for node in self.network.nodes) + self.network.outputs**2),
-            1,
-        )
-        return (which[start : start + step] for start in range(0, len(which), step))
-
-    def _relaxation(
-        self, lower: Array, upper: Array, ball: Ball | None, method: str, run: Run
-    ) -> Relaxation:
-        limits = root_limits(self.network, lower, upper)
-        return Relaxation(self.network, limits, RANGE_METHODS[method], run, ball)
-
-    def _lead(self, which: Array, own: Array, others: Array) -> Array:
-        """Each row's own class in `own`, less the largest of the other classes in `others`."""
-        is_own = self.data.classes[which, None] == np.arange(self.network.outputs)
-        return own[is_own] - np.where(is_own, -np.inf, others).max(axis=1)
-
-    @np.errstate(all="ignore")
-    def _judge(self, which: Array, inputs: Array) -> tuple[Array, Array]:
-        """At these inputs: a lower bound on each lead, and whether the lead is surely at most 0."""
-        lower, upper = self._relaxation(inputs, inputs, None, "interval", Run()).interval(
-            len(self.network.nodes) - 1
-        )
-        least, wrong = (
-            np.nextafter(self._lead(which, lower, upper), -np.inf),
-            self._lead(which, upper, lower) <= 0,
-        )
-        for k in np.flatnonzero(~(least > 0) & ~wrong).tolist():
-            centre, radius = enclose_outputs(self.network, exact_array(inputs[[k]]))
-            least[k] = float_below(self._lead(which[[k]], centre - radius, centre + radius)[0])
-            wrong[k] = self._lead(which[[k]], centre + radius, centre - radius)[0] <= 0
-        return least, wrong
+    def batches(self, which: Array) -> list[Array]:
+        return batches(self.network, which)
 
     def _record(self, which: Array, radii: Array, method: str) -> None:
         eps = self.perturbation.eps
@@ -122,14 +84,14 @@ class DatasetProof:
 
     @np.errstate(all="ignore")
     def by_lipschitz(self, proof: LipschitzProof) -> None:
-        """A lead moves at most √2·L times as far as the input does in ℓ2, which ℓ1 bounds too."""
+        """Outputs move at most L times as far as the input does in ℓ2, which ℓ1 bounds too."""
         insist(
             proof.network is self.network and proof.question.region is None,
             "the bound is about something else",
         )
         if (square := proof.square(proof.output)) is not None:
             stretch = self.network.inputs if self.perturbation.norm == "inf" else 1
-            slope = float_above(root_above(2 * stretch * square))
+            slope = float_above(root_above(self.rule.stretch * stretch * square))
             radii = np.nextafter(self.leads / slope, 0)
             self._record(np.arange(len(radii)), np.nan_to_num(radii, nan=-1), "lipschitz")
 
@@ -137,32 +99,26 @@ class DatasetProof:
     def by_bounds(self, which: Array, radii: Array, method: str, spare: float = 0) -> Array:
         """Certify a batch where intervals or linear bounds allow. Returns where they did."""
         insist((radii >= 0).all(), "a radius is negative")
-        relaxation = self._relaxation(
-            *self.perturbation.around(self.points(which), radii), method, self.run
+        region = self.perturbation.around(self.points(which), radii)
+        relaxation, last = (
+            relax(self.network, *region, method, self.run),
+            len(self.network.nodes) - 1,
         )
-        last, classes = len(self.network.nodes) - 1, self.network.outputs
         sizes = 2 * relaxation.magnitudes[last].max(axis=1)
-        holds = self._lead(which, *relaxation.interval(last)) > spare * sizes
+        holds = self.rule.least(which, *relaxation.interval(last)) > spare * sizes
         if method == "linear":
-            goals, rivals = np.nonzero(self.data.classes[which, None] != np.arange(classes))
-            rows = np.zeros((len(goals), classes))
-            rows[np.arange(len(goals)), rivals] = -1
-            rows[np.arange(len(goals)), self.data.classes[which][goals]] = 1
-            error = (relaxation.delta + spare) * sizes[goals]
-            lines = relaxation.given_lines(goals, None)
-            leads = relaxation.bound(goals, {last: rows}, np.zeros(len(goals)), error, lines).value
+            leads = bound_forms(relaxation, *self.rule.forms(which), spare)
             holds |= (leads > 0).reshape(len(which), -1).all(axis=1)
         self._record(which[holds], radii[holds], method)
         return holds
 
     def claim(self, point: int, radius: float) -> Property:
         """With an ε, that is the radius."""
-        eps, winner = self.perturbation.eps, int(self.data.classes[point])
         insist(0 <= radius < math.inf, "a radius is negative or not finite")
-        exact = Rational(radius) if eps is None else eps
-        return self.perturbation.robust_at(
-            self.points(np.array(point)), winner, self.network.outputs, exact
-        )
+        exact = Rational(radius) if (eps := self.perturbation.eps) is None else eps
+        box = self.perturbation.box(self.points(np.array(point)), exact)
+        case = Case(box, self.rule.losses(point))
+        return Property(self.network.inputs, self.network.outputs, (case,))
 
     def by_search(self, point: int, radius: float, proof: PropertyProof) -> None:
         about = proof.network is self.network and proof.claim == self.claim(point, radius)
@@ -175,14 +131,11 @@ class DatasetProof:
 
     @np.errstate(all="ignore")
     def by_attack(self, which: Array, inputs: Array) -> Array:
-        """Keep the inputs that are allowed, and have another class or a tie. Returns which are."""
+        """Keep the inputs that are allowed, and lose the lead. Returns which are."""
         eps, clip, inputs = self.perturbation.eps, self.perturbation.clip, inputs.astype(np.float64)
         insist(np.isfinite(inputs).all(), "an attack is not finite")
-        offsets = np.abs(inputs - self.points(which)) + 2.0**-500
-        distances = np.linalg.norm(offsets, NORMS[self.perturbation.norm], 1) * (
-            1 + (self.network.inputs + 8) * 2.0**-52
-        )
-        holds = self._judge(which, inputs)[1]
+        distances = self.perturbation.distances(self.points(which), inputs)
+        holds = self.rule.judge(which, inputs)[1]
         if clip:
             holds &= (inputs.min(axis=1) >= float_above(clip[0])) & (
                 inputs.max(axis=1) <= float_below(clip[1])
