@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..jobs.output import check_destination
-from .shared import BAD_INPUT, as_json, finish, output, timeout
+from .shared import BAD_INPUT, activation, as_json, finish, model_output, output, timeout
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
@@ -126,15 +126,41 @@ def solve(
 @click.argument("policy")
 @_shared_options
 @_states("--failure", help="A label or state whose probability is wanted [default: failure].")
-def evaluate(model: str, policy: str, output: str | None, as_json: bool, **options: Any) -> int:
+@click.option("--observations", metavar="FILE", help="What a network sees in each state.")
+@click.option(
+    "--eps",
+    "sweep",
+    multiple=True,
+    metavar="E",
+    help="Prove a network's worst case under this much noise, or with an amount for each input, "
+    "as in 0.1,0.5. Repeat it for several.",
+)
+@click.option(
+    "--effort",
+    type=float,
+    metavar="SECONDS",
+    help="Search each hard action this long [default: 2].",
+)
+@activation
+@model_output
+def evaluate(
+    model: str,
+    policy: str,
+    sweep: tuple[str, ...],
+    model_output: str | None,
+    output: str | None,
+    as_json: bool,
+    **options: Any,
+) -> int:
     """Grade a policy: value, costs, regret, failure and occupancy.
 
-    POLICY is a CSV table with the columns state, action and probability.
+    POLICY is an ONNX network, or a CSV table with the columns state, action and probability.
     """
     from ..jobs.mdp.solve import evaluate
 
-    check_destination(output, [model, policy])
-    return finish(evaluate(model, policy, **options), as_json, output)
+    check_destination(output, [model, policy, *filter(None, [options["observations"]])])
+    result = evaluate(model, policy, sweep=sweep or None, output=model_output, **options)
+    return finish(result, as_json, output)
 
 
 @click.command()

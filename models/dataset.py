@@ -5,9 +5,10 @@ import hashlib
 import io
 import os
 import re
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,10 @@ def read_dataset(source: Any, network: Network, labelled: bool | None = None) ->
             raise InputError("data is a path, an array of inputs, or a pair of inputs and labels")
         if labelled and y is None:
             raise InputError("has no labels")
-        inputs, labels = flat_inputs(x, network, lines), output_names(network)
+        inputs, labels = (
+            flat_inputs(x, network, partial(_place, lines=lines)),
+            output_names(network),
+        )
         classes = None if y is None else _classes(y, labels, len(inputs), lines)
     return Dataset(inputs, classes, labels, lines is not None and has_decimals(inputs))
 
@@ -123,7 +127,7 @@ def _place(row: int, lines: list[int] | None) -> str:
     return f"row {row}" if lines is None else f"line {lines[row]}"
 
 
-def flat_inputs(x: Any, network: Network, lines: list[int] | None = None) -> Array:
+def flat_inputs(x: Any, network: Network, place: Callable[[int], str]) -> Array:
     """Rows keep their own type, since a test set in float64 may be eight times its file."""
     _refuse_masks(x)
     if not isinstance(x, list | tuple):
@@ -131,7 +135,7 @@ def flat_inputs(x: Any, network: Network, lines: list[int] | None = None) -> Arr
     if getattr(x, "ndim", 1) == 0 or not len(x):
         raise InputError("holds no points")
     for row, entries in enumerate(x):
-        with located(_place(row, lines)):
+        with located(place(row)):
             try:
                 point = np.asarray(entries)
             except ValueError:

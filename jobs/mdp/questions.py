@@ -73,15 +73,16 @@ def _insist_stated(claim: Mapping[str, Any], found: Any, question: Question) -> 
         )
 
 
-def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: bool) -> Recheck:
-    if len(inputs) not in (1, 2):
-        raise InputError("a certificate about an MDP needs the model, and may take a policy too")
+def model_as_certified(source: Any, certificate: Certificate, progress: bool) -> Mdp:
     with decoding():
         constants = dict(certificate.claim.get("constants", {}))
     with progress_bar(progress) as show:
-        model = read_model(inputs[0], constants, Run(progress=show))
+        model = read_model(source, constants, Run(progress=show))
     insist(certificate.hashes.get("model") == model.digest, "it was made for another model")
+    return model
 
+
+def stored_witnesses(certificate: Certificate) -> Ask:
     def ask(name: str, problem: Problem) -> Witness:
         parts = {key.rpartition("/"): part for key, part in certificate.arrays.items()}
         if found := {key: part for (owner, _, key), part in parts.items() if owner == name}:
@@ -90,6 +91,13 @@ def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: boo
         with decoding():
             return decode_witness(certificate.body[name])
 
+    return ask
+
+
+def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: bool) -> Recheck:
+    if len(inputs) not in (1, 2):
+        raise InputError("a certificate about an MDP needs the model, and may take a policy too")
+    model, ask = model_as_certified(inputs[0], certificate, progress), stored_witnesses(certificate)
     with decoding():
         mdp, question = decode_question(model, certificate.claim)
     insist(question.task in _TASKS, "its task is not known")

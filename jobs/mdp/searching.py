@@ -14,7 +14,7 @@ from ..threads import blas_threads
 from .questions import answer, stated
 
 
-class _Deferred(Mapping[str, Any]):
+class Deferred(Mapping[str, Any]):
     """A part of a certificate, which costs nothing unless it is looked at or saved."""
 
     def __init__(self, make: Callable[[], dict[str, Any]]) -> None:
@@ -42,6 +42,6 @@ def search(model: Mdp, start: Any, question: Question, advisor: Advisor | None =
         for name in advisor.log.keys() - exact.keys()
         for key, part in advisor.log[name].items()
     }
-    hashes = _Deferred(lambda: {"model": model.digest})
-    body = _Deferred(lambda: {name: encode_witness(witness) for name, witness in exact.items()})
+    hashes = Deferred(lambda: {"model": model.digest})
+    body = Deferred(lambda: {name: encode_witness(witness) for name, witness in exact.items()})
     return replace(result, certificate=Certificate(MDP_ANSWER, claim, hashes, body, arrays))

@@ -52,7 +52,7 @@ class Solution(Result):
     frontier: tuple[FrontierPoint, ...] = ()
     optimum: Any = None
     regret: Any = None
-    failure_probability: Fraction | None = None
+    failure_probability: Any = None
     time_limit: int | None = None
     estimate: float | None = None
     show_q: bool = False
@@ -192,10 +192,16 @@ def _is_absent(value: Any) -> bool:
 
 
 def answer_solution(valuer: Valuer, question: Question) -> Solution:
-    mdp, objective, graded = valuer.mdp, question.objective, question.task == "evaluate"
-    if objective is None:
+    if (objective := question.objective) is None:
         raise InputError("there is no objective")
-    answer = (check_grade if graded else check_solution)(valuer, objective, question)
+    check = check_grade if question.task == "evaluate" else check_solution
+    return solution_of(valuer, objective, question, check(valuer, objective, question))
+
+
+def solution_of(
+    valuer: Valuer, objective: Objective, question: Question, answer: Answer
+) -> Solution:
+    mdp, graded = valuer.mdp, question.task == "evaluate"
     constrained = answer.constrained
     limited = None if mdp.time_limit is None else cut_short(objective, mdp.time_limit)
     is_within = mdp.time_limit is not None and limited is None and steps_of(objective) is not None

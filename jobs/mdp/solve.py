@@ -1,6 +1,6 @@
 """Solving an MDP, and grading a policy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -14,6 +14,7 @@ from ...models.mdp.policy_tables import as_schedule
 from ...models.mdp.query import Options
 from ...models.mdp.question import Question
 from ...models.numbers import Rational
+from ...models.policy.sources import is_network
 from ...models.run import OutOfTime, Run, deadline_after
 from ...report.progress import progress_bar
 from .attempts import Attempt, check_method, nothing_shown
@@ -64,7 +65,7 @@ def solve(
             frontier=frontier or (len(budgets) == 1 and is_small),
             occupancy=occupancy,
         )
-        attempt = Attempt(mdp, start, _from_initial_states(mdp, start, question), run, method)
+        attempt = Attempt(mdp, start, from_initial_states(mdp, start, question), run, method)
         result = attempt.best(None if show_q else precision)
         return replace(result, show_q=show_q, _has_ends=precision is not None, inputs=(model,))
 
@@ -87,7 +88,7 @@ def _precision(given: Any) -> Rational | None:
     return given
 
 
-def _from_initial_states(mdp: Mdp, start: Any, question: Question) -> Question:
+def from_initial_states(mdp: Mdp, start: Any, question: Question) -> Question:
     """As in PRISM, several initial states give a range, and a bound must hold in all of them."""
     is_open = mdp.starts_anywhere and start is None
     if question.budgets and (question.summary or question.threshold):
@@ -110,12 +111,23 @@ def evaluate(
     const: Any = None,
     start: Any = None,
     failure: Any = None,
+    observations: Any = None,
+    eps: Any = None,
+    sweep: Sequence[Any] | None = None,
+    effort: float | None = None,
+    output: str | None = None,
+    activation: Any = None,
     show_q: bool = False,
     timeout: float | None = None,
     progress: bool = True,
     **options: Unpack[Options],
-) -> Solution:
-    """A policy's exact value, costs, regret, occupancy, and probability of reaching `failure`."""
+) -> Any:
+    """A policy's exact value, costs, regret, occupancy, and probability of reaching `failure`.
+
+    A table gives a Solution, and a network a NetworkGrade. A network sees each state's entry in
+    `observations`. With `eps`, or for each one in `sweep`, its worst case under that much noise
+    is proved too, with `effort` seconds of search for each action that is hard to decide.
+    """
     deadline, request = deadline_after(timeout), Request(objective, options, None, const)
     if request.is_several:
         raise InputError("a policy is graded on one query at a time")
@@ -123,13 +135,28 @@ def evaluate(
     if asked.summary or asked.threshold or asked.objective is None:
         raise InputError("a policy is graded on a query with =? and no filter")
     objective = asked.objective
+    failure = "failure" if failure is None and "failure" in mdp.labels else failure
+    question = Question(
+        "evaluate", objective, states=None if failure is None else as_states(failure)
+    )
+    given = {"observations": observations, "eps": eps, "sweep": sweep, "effort": effort}
+    given |= {"output": output, "activation": activation}
+    given = {name: value for name, value in given.items() if value is not None}
+    if is_network(policy):
+        from ..policy.grade import grade_network
+
+        with progress_bar(progress) as show:
+            run = Run(deadline, progress=show)
+            result = grade_network(mdp, policy, start, objective, question, run, **given)
+        inputs = (model, policy) if observations is None else (model, policy, observations)
+        return replace(result, show_q=show_q, inputs=inputs)
+    if given:
+        name = next(iter(given)).replace("sweep", "eps")
+        raise InputError(f"{name} goes with a network, not with a table of actions")
     schedule, notes = as_schedule(mdp, policy_of(policy))
     if len(schedule) not in (1, steps_of(objective)):
         raise InputError(f"the policy is for {len(schedule)} steps, so the objective must be too")
-    failure = "failure" if failure is None and "failure" in mdp.labels else failure
-    question = Question(
-        "evaluate", objective, schedule, states=None if failure is None else as_states(failure)
-    )
+    question = replace(question, policy=schedule)
     with progress_bar(progress) as show:
         result = Attempt(mdp, start, question, Run(deadline, progress=show)).exactly()
     inputs, assumptions = (model, policy_of(policy)), result.assumptions + notes

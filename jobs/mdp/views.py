@@ -27,11 +27,11 @@ class ByState(Mapping[Name, Any]):
     def __init__(
         self, mdp: Mdp, look_up: Callable[[int], Any], states: Sequence[int] | None = None
     ) -> None:
-        self._mdp, self.look_up = mdp, look_up
+        self.mdp, self.look_up = mdp, look_up
         self.states = range(mdp.size) if states is None else dict.fromkeys(states)
 
     def __getitem__(self, state: Name) -> Any:
-        if (number := self._mdp.numbers.get(text(state), -1)) not in self.states:
+        if (number := self.mdp.numbers.get(text(state), -1)) not in self.states:
             raise KeyError(state)
         return self.look_up(number)
 
@@ -40,9 +40,9 @@ class ByState(Mapping[Name, Any]):
         return _Items(self)
 
     def __iter__(self) -> Iterator[Name]:
-        if len(self.states) == self._mdp.size and isinstance(self.states, range):
-            return iter(self._mdp.states)
-        return (self._mdp.states[state] for state in self.states)
+        if len(self.states) == self.mdp.size and isinstance(self.states, range):
+            return iter(self.mdp.states)
+        return (self.mdp.states[state] for state in self.states)
 
     def __len__(self) -> int:
         return len(self.states)

@@ -21,6 +21,7 @@ _PLAIN_WRAPPERS = (
     "OrderEnforcing",
     "PassiveEnvChecker",
     "RecordEpisodeStatistics",
+    "Monitor",
     "RecordVideo",
     "RenderCollection",
     "HumanRendering",
@@ -79,9 +80,13 @@ def from_gymnasium(
         environment = _make(environment, options)
     elif options:
         raise InputError("options go with an environment's id, not with one that is already made")
-    time_limit, core = _time_limit(environment), environment.unwrapped
+    core = environment.unwrapped
     if not hasattr(core, "P") or not hasattr(core, "initial_state_distrib"):
-        raise InputError("is not tabular: it needs the tables P and initial_state_distrib")
+        raise InputError(
+            "is not tabular: it needs the tables P and initial_state_distrib. For a controller in "
+            "a continuous plant, write down the dynamics and use `soundly reach`"
+        )
+    time_limit = _time_limit(environment)
     if getattr(core, "fickle_passenger", False):
         raise InputError("a fickle passenger is not in the environment's transition table")
     table = core.P if isinstance(core.P, Mapping) else dict(enumerate(core.P))

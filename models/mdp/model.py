@@ -245,6 +245,34 @@ class Mdp:
         """Every action of these states stays there. Choices keep their numbers."""
         return replace(self, successor=np.where(states[self.source], self.source, self.successor))
 
+    def restricted(self, allowed: Array) -> "Mdp":
+        """With only these choices, of which each state must have one."""
+        if not self.per_state(np.logical_or, allowed).all():
+            raise ValueError("a state has no choice left")
+        edges, first_edge = runs_of(self.first_edge, kept := np.flatnonzero(allowed))
+        return replace(
+            self,
+            first_choice=np.searchsorted(kept, self.first_choice),
+            action=self.action[kept],
+            first_edge=first_edge,
+            successor=self.successor[edges],
+            probability=self.probability[edges],
+            amounts={
+                name: places[kept if len(places) == self.choices else edges]
+                for name, places in self.amounts.items()
+            },
+        )
+
+    def reachable(self, allowed: Array) -> Array:
+        """The states that these choices can lead to from the start."""
+        edges = np.flatnonzero(allowed[self.edge_choice])
+        first = np.searchsorted(self.source[edges], np.arange(self.size + 1)).tolist()
+        successors, found, waiting = self.successor[edges].tolist(), set(self.start), [*self.start]
+        for state in waiting:
+            waiting += (fresh := set(successors[first[state] : first[state + 1]]) - found)
+            found |= fresh
+        return np.isin(np.arange(self.size), waiting)
+
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the encoding in docs/mdp-certificates.md."""

@@ -41,6 +41,12 @@ def as_policy(mdp: Mdp, given: Any) -> Policy:
     return schedule[0]
 
 
+def action_columns(mdp: Mdp) -> Sequence[Name]:
+    """By number, or else in the order first listed."""
+    actions: Any = mdp.actions[:-1]
+    return sorted(actions, key=int) if all(text(a).isdecimal() for a in actions) else actions
+
+
 def entries_of(mdp: Mdp, given: Any) -> list[Entry]:
     """By state, or in a list: an action, numbers by action, or a list of numbers."""
     if callable(given):
@@ -56,8 +62,7 @@ def entries_of(mdp: Mdp, given: Any) -> list[Entry]:
             )
         given = dict(zip(mdp.states, given, strict=False))
     entries: list[Entry] = []
-    columns: Any = mdp.actions[:-1]
-    columns = sorted(columns, key=int) if all(text(a).isdecimal() for a in columns) else columns
+    columns = action_columns(mdp)
     for state, row in given.items():
         if isinstance(row, list) or np.ndim(row if isinstance(row, np.ndarray) else 0):
             if len(row) != len(columns):

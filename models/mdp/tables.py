@@ -1,62 +1,25 @@
 """An MDP as nested tables: a TOML file, or the same thing as dictionaries."""
 
-import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..errors import InputError, excerpt, located
-from ..files import FilePath, read_text
+from ..files import FilePath
+from ..toml_file import Line, as_table, no_line, read_table
 from .building import Outcome, completed, from_outcomes, place
 from .floats import given_number
 from .model import REWARD, Mdp
 from .names import Name, text
 
-MAX_BYTES = 1 << 26
-
-Line = Callable[..., str]
-"""From some nested keys to the start of a message about them, such as 'line 7: '."""
-
 
 def read_toml(path: FilePath) -> Mdp:
     with located(path):
-        source = read_text(path, MAX_BYTES)
-        try:
-            table = tomllib.loads(source, parse_float=lambda digits: digits.replace("_", ""))
-        except ValueError as error:
-            raise InputError(f"is not valid TOML: {error}") from None
-        except RecursionError:
-            raise InputError("is nested too deeply") from None
-        return _from_table(table, lambda *keys: _line_of(source, keys))
+        return _from_table(*read_table(path))
 
 
 def from_table(table: Mapping[str, Any]) -> Mdp:
     """From dictionaries in the layout of a TOML model."""
-    return _from_table(table, lambda *keys: "")
-
-
-def _line_of(source: str, keys: tuple[Name, ...]) -> str:
-    """tomllib keeps no positions, so look for each key in turn, where a key can stand."""
-    position = 0
-    for depth, key in enumerate(keys):
-        quoted = rf"""["']?{re.escape(text(key))}["']?[ \t]*"""
-        patterns = [rf"^[ \t]*{quoted}[.=]", rf"(?:[\[.{{,])[ \t]*{quoted}[\].=]"]
-        if depth == 1 and keys[0] == "states":
-            patterns.insert(0, rf"states[ \t]*\.[ \t]*{quoted}[\].=]")
-        matches = (re.compile(pattern, re.M).search(source, position) for pattern in patterns)
-        if not (match := next(filter(None, matches), None)):
-            break
-        position = match.start()
-    return f"line {source.count(chr(10), 0, position) + 1}: "
-
-
-def _table(value: Any, keys: tuple[str, ...] = ()) -> Mapping[Any, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"expected a table, not {excerpt(value)}")
-    for key in value if keys else ():
-        if key not in keys:
-            raise InputError(f"the key {excerpt(key)} is not one of {', '.join(keys)}")
-    return value
+    return _from_table(table, no_line)
 
 
 def _from_table(table: Mapping[str, Any], line: Line) -> Mdp:
@@ -65,7 +28,7 @@ def _from_table(table: Mapping[str, Any], line: Line) -> Mdp:
     for key in ("discount", "start", "labels"):
         settings = {"discount": None, "start": None, "labels": None} | {key: table.get(key)}
         try:
-            _table(settings["labels"] or {})
+            as_table(settings["labels"] or {})
             mdp = completed(mdp, **settings)
         except InputError as error:
             raise InputError(f"{line(key)}{error}") from None
@@ -73,7 +36,7 @@ def _from_table(table: Mapping[str, Any], line: Line) -> Mdp:
 
 
 def table_outcomes(table: Any, number: Callable[[Any], Any], line: Line) -> Iterator[Outcome]:
-    for key in _table(table):
+    for key in as_table(table):
         if key not in ("states", "discount", "start", "labels"):
             raise InputError(
                 f"{line(key)}the key {excerpt(key)} is not one of states, discount, start, labels"
@@ -95,7 +58,7 @@ def table_outcomes(table: Any, number: Callable[[Any], Any], line: Line) -> Iter
 def _action_outcomes(
     state: Name, action: Name, entry: Any, number: Callable[[Any], Any]
 ) -> Iterator[Outcome]:
-    to = _table(entry, ("to", "reward", "cost")).get("to")
+    to = as_table(entry, ("to", "reward", "cost")).get("to")
     if not isinstance(to, Mapping | str | int | tuple) or to == {}:
         raise InputError("needs 'to': a state, or a table of probabilities by state")
     successors = to if isinstance(to, Mapping) else {to: 1}

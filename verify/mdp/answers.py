@@ -36,6 +36,7 @@ class Answer:
     unichain: bool | None = None
     constrained: Constrained | None = None
     frontier: list[Corner] = field(default_factory=list)
+    best: Valuation | None = None
     optimum: Value = None
     regret: Value = None
     failure: Value = None
@@ -72,7 +73,7 @@ def _unconstrained(valuer: Valuer, objective: Objective, question: Question) -> 
         best = enclose(valuer, objective, question.precision)
     value, width = _summarised(valuer.mdp, best, question)
     if question.threshold is not None:
-        return Answer(_compared(value, question.threshold), value, best)
+        return Answer(compared(value, question.threshold), value, best)
     is_narrow = question.precision is None or width <= question.precision
     return Answer(Verdict.SOLVED if is_narrow else Verdict.UNKNOWN, value, best)
 
@@ -105,7 +106,7 @@ def _summarised(mdp: Mdp, best: Valuation, question: Question) -> tuple[Value, V
     return low if low == high else Interval(low, high), max(map(_width, values))
 
 
-def _compared(value: Value, threshold: Threshold) -> Verdict:
+def compared(value: Value, threshold: Threshold) -> Verdict:
     insist(threshold.relation in _RELATIONS, "the bound's relation is not known")
     holds = {_RELATIONS[threshold.relation](end, threshold.bound) for end in _ends(value)}
     return (
@@ -135,7 +136,8 @@ def check_grade(valuer: Valuer, objective: Objective, question: Question) -> Ans
     )
     mdp, graded = valuer.mdp, valuer.following(*question.policy)
     valuation = graded.value("values", objective)
-    value, optimum = valuation.at(mdp.start), valuer.value("optimum", objective).at(mdp.start)
+    best = valuer.value("optimum", objective)
+    value, optimum = valuation.at(mdp.start), best.at(mdp.start)
     stop, summing = stopping_states(mdp, objective), summing_like(objective)
     stopped, going = graded.stopped_at(stop), 1 * ~stop[mdp.owner]
     costs = {
@@ -152,6 +154,7 @@ def check_grade(valuer: Valuer, objective: Objective, question: Question) -> Ans
         valuation,
         costs,
         occupancy(graded, objective),
+        best=best,
         optimum=optimum,
         regret=difference(value, optimum) if objective.minimise else difference(optimum, value),
         failure=failure,

@@ -1,0 +1,1 @@
+"""Grading a policy network in a tabular environment."""

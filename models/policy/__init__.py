@@ -1,0 +1,1 @@
+"""Policy networks: how they are read, and how they meet an MDP."""

@@ -1,0 +1,1 @@
+"""The search for the actions that a policy network can take."""

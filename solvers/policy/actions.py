@@ -1,0 +1,107 @@
+"""Deciding which actions noise can bring about: cheap methods on all, then a search on the rest."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from ...models.network.proof import ProofTree
+from ...models.numbers import Array, float_above, nearest_floats
+from ...models.policy.evidence import Pair
+from ...models.run import OutOfTime, Run
+from ...verify.network.claims import PropertyProof
+from ...verify.network.leads import batches, differences
+from ...verify.network.rule import SPARE
+from ...verify.policy.actions import NoisyActions
+from ..network.dataset import as_fed, region_inside
+from ..network.descent import descend
+from ..network.search import search
+
+RIVALS = 3
+"""An action is bounded against this many of the best at the true observation."""
+FEW = 64
+"""With more undecided actions than this, only those that move a bound are searched."""
+
+
+class ActionSearch:
+    def __init__(self, proof: NoisyActions, effort: float, run: Run) -> None:
+        self.proof, self.effort, self.run = proof, effort, run
+        self.controller, self.network = proof.controller, proof.network
+
+    @np.errstate(all="ignore")
+    def decide(self, known: dict[Pair, Array], telling: Callable[[], Array]) -> None:
+        """`known` has inputs to try. `telling` gives the choices that the bounds now rest on."""
+        proof, tried = self.proof, np.zeros_like(self.proof.possible)
+        with suppress(OutOfTime):
+            self._bound()
+            pairs = [pair for pair in known if proof.undecided[pair]]
+            for part in batches(self.network, np.array(pairs)):
+                inputs = np.array([known[row, k] for row, k in part.tolist()])
+                proof.by_inputs(part[:, 0], part[:, 1], inputs)
+            for part in self._each(batches(self.network, np.argwhere(proof.undecided)), "attacked"):
+                self._attack(*part.T)
+            while self.effort and (left := proof.undecided & ~tried).any():
+                if (
+                    left.sum() > FEW
+                    and not (left := left & telling()[self.controller.choices]).any()
+                ):
+                    return
+                tried |= left
+                for pair in self._each(list(np.argwhere(left)), "searched"):
+                    self._search(*pair.tolist())
+
+    def _each(self, parts: list[Array], done: str) -> Iterable[Array]:
+        for count, part in enumerate(parts):
+            self.run.check_time()
+            self.run.progress(lambda count=count: count / len(parts), f"of the actions {done}")
+            yield part
+
+    def _bound(self) -> None:
+        controller, undecided = self.controller, self.proof.undecided
+        for part in self._each(
+            batches(self.network, np.flatnonzero(undecided.any(axis=1))), "bounded"
+        ):
+            scores = self.network.evaluate(controller.points(part))
+            best = np.argsort(np.where(controller.offered[part], -scores, np.inf))[:, :RIVALS]
+            places, outputs = np.nonzero(undecided[part])
+            rows, outputs, rivals = np.broadcast_arrays(
+                part[places, None], outputs[:, None], best[places]
+            )
+            useful = controller.offered[rows, rivals] & (rivals != outputs)
+            self.proof.by_bounds(rows[useful], outputs[useful], rivals[useful], SPARE)
+
+    def _lag(
+        self, rows: Array, own: Array, _: Array, scores: Array
+    ) -> tuple[Array, dict[int, Array]]:
+        """How far each action is behind the best, with a little room so that float32 agrees."""
+        is_rival = self.controller.offered[rows] & (own[:, None] != np.arange(scores.shape[1]))
+        forms = differences(
+            np.where(is_rival, scores, -np.inf).argmax(axis=1), own, scores.shape[1]
+        )
+        lag = np.vecdot(forms, scores) + 1e-5 * np.abs(scores).max(axis=1)
+        return lag, {len(self.network.nodes) - 1: forms}
+
+    def _attack(self, rows: Array, outputs: Array) -> None:
+        points, radii = (
+            self.controller.points(rows),
+            np.full(len(rows), float_above(self.proof.eps)),
+        )
+        region, objective = (
+            region_inside(self.proof.noise, points, radii),
+            partial(self._lag, rows, outputs),
+        )
+        found, lags = descend(self.network, region, region.project(points), objective, 24, self.run)
+        if (wins := lags < 0).any():
+            self.proof.by_inputs(rows[wins], outputs[wins], as_fed(found, points)[wins])
+
+    def _search(self, row: int, output: int) -> None:
+        run = Run(min(time.monotonic() + self.effort, self.run.deadline), self.run.seed)
+        attempt = PropertyProof(self.network, self.proof.claim(row, output), run)
+        tree = search(attempt, run)
+        if attempt.violation:
+            found = nearest_floats(attempt.violation.input)
+            self.proof.by_inputs(np.array([row]), np.array([output]), found[None])
+        elif isinstance(tree, ProofTree):
+            self.proof.by_search(row, output, attempt, tree)
