@@ -107,6 +107,7 @@ class Network:
     is_float32: bool = True
     """False if the model computes in another floating-point type."""
     input_shape: tuple[int, ...] | None = None
+    output_shape: tuple[int, ...] | None = None
     source_tensor: str = ""
     """The name that the output has in an ONNX model."""
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -254,6 +255,13 @@ class GraphBuilder:
             )
         self.nodes.append(node)
         return len(self.nodes) - 1
+
+    def attach(self, network: Network, source: int) -> int:
+        """A copy of the network, which reads `source`."""
+        number = {0: self._affine(source)}
+        for index, node in enumerate(network.nodes[1:], 1):
+            number[index] = self.add(renumbered(node, number))
+        return number[len(network.nodes) - 1]
 
     def linear(self, source: int, operator: Operator, size: int) -> int:
         self._weights += operator.encoding()[1].size

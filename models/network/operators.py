@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers import Array, ExactMatrix, Rational, each, exact_array, root_above
+from ..errors import InputError
+from ..numbers import Array, ExactMatrix, Rational, each, exact_array, nearest_floats, root_above
 
 SPARSE_SIZE = 1 << 18
 
@@ -236,6 +237,38 @@ class Dense(Operator):
         if size == len(self.matrix):
             return self.matrix.take(indices, axis=0)
         return super().rows(indices, size)
+
+
+class Fractions(Operator):
+    """A small matrix of rationals. In floats, taking each to the nearest is one more rounding."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._exact, self._near = matrix, nearest_floats(matrix)
+        self.fan_in = matrix.shape[1]
+        sizes = np.abs(self._near[matrix != 0])
+        if not ((sizes > 1e-300) & (sizes < 1e300)).all():
+            raise InputError("a coefficient's size is not between 1e-300 and 1e300")
+
+    def _matrix(self, values: Array) -> Array:
+        return self._exact if values.dtype == object else like(self._near, values)
+
+    def apply(self, values: Array) -> Array:
+        return values @ self._matrix(values).T
+
+    def transpose(self, coefficients: Array) -> Array:
+        return coefficients @ self._matrix(coefficients)
+
+    def _absolute(self) -> Operator:
+        return Fractions(np.abs(self._exact))
+
+    def transposed(self) -> Operator:
+        return Fractions(self._exact.T)
+
+    def encoding(self) -> tuple[str, Array]:
+        return f"fractions {','.join(map(str, self._exact.flat))}", self._near
+
+    def rows(self, indices: Array, size: int) -> Array:
+        return self._near.take(indices, axis=0)
 
 
 def _float_product(rows: Array, matrix: Array) -> Array:

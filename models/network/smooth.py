@@ -22,7 +22,7 @@ _EXP_SERIES = [1 / math.factorial(k) for k in range(13, -1, -1)]
 _ATANH_SERIES = [2 / (2 * k + 1) for k in range(16, -1, -1)]
 
 
-def _polynomial(coefficients: list[float], x: Array) -> Array:
+def polynomial(coefficients: list[float], x: Array) -> Array:
     total = np.full_like(x, coefficients[0])
     for coefficient in coefficients[1:]:
         total *= x
@@ -35,7 +35,7 @@ def _decay(z: Array) -> Array:
     size = np.minimum(np.abs(z), 700.0)
     halvings = np.rint(size / math.log(2))
     rest = (halvings * _LN2_HIGH - size) + halvings * _LN2_LOW
-    return np.ldexp(_polynomial(_EXP_SERIES, rest), -np.nan_to_num(halvings).astype(np.int32))
+    return np.ldexp(polynomial(_EXP_SERIES, rest), -np.nan_to_num(halvings).astype(np.int32))
 
 
 def _logistic(z: Array, decay: Array) -> Array:
@@ -61,7 +61,7 @@ def _decay_like(z: Array) -> Array:
     return _exactly("decay", z) if z.dtype == object else _decay(z)
 
 
-def _error(values: Array) -> Array:
+def value_error(values: Array) -> Array:
     exact = values.dtype == object
     return (1 + np.abs(values)) * (Rational(1, 1 << (EXACT_BITS - 8)) if exact else FLOAT_ERROR)
 
@@ -73,7 +73,7 @@ class Smooth(Activation):
 
     @abstractmethod
     def values(self, z: Array) -> tuple[Array, Array]:
-        """φ(z) and φ'(z). Each errs by less than `_error` of itself."""
+        """φ(z) and φ'(z). Each errs by less than `value_error` of itself."""
 
     @abstractmethod
     def tangent_point(self, slope: Array) -> Array:
@@ -81,7 +81,7 @@ class Smooth(Activation):
 
     def image(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         least, most = self.values(np.array([lower, upper]))[0]
-        return least - _error(least), most + _error(most)
+        return least - value_error(least), most + value_error(most)
 
     def slopes(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         points = np.array([lower, upper, np.clip(self.bend, lower, upper)])
@@ -107,7 +107,7 @@ class Smooth(Activation):
         least = np.minimum(gaps[0] + fall, np.minimum(gaps[1], gaps[3]))
         most = np.maximum(gaps[1] + rise, np.maximum(gaps[0], gaps[2]))
         size = np.abs(values).max(axis=0) + (2 + np.abs(slope)) * np.maximum(-lower, upper)
-        return least - 4 * _error(size), most + 4 * _error(size)
+        return least - 4 * value_error(size), most + 4 * value_error(size)
 
     def is_unstable(self, lower: Array, upper: Array) -> Array:
         return lower < upper
@@ -208,7 +208,7 @@ class Softplus(Smooth):
         else:
             # ln(1 + y) = 2·atanh(y / (2 + y)), whose argument is at most 1/3.
             ratio = decay / (2 + decay)
-            logarithm = ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
+            logarithm = ratio * polynomial(_ATANH_SERIES, ratio * ratio)
         return np.maximum(z, 0) + logarithm, _logistic(z, decay)
 
     def tangent_point(self, slope: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...models.network.activations import Leaky
+from ...models.network.curves import Curve
 from ...models.network.graph import Affine
 from ...models.network.smooth import Smooth
 from ...models.numbers import Array
@@ -23,7 +24,7 @@ class Block:
     matrix: Array
     bias: Array
     reads: slice
-    curve: Smooth | None
+    curve: Smooth | Curve | None
     """None if the neurons' variables are relu(z)."""
     own: slice
     """Their place among the unstable neurons."""
@@ -95,7 +96,7 @@ class Condensed:
     def next_block(self, index: int) -> Block:
         layer = self.network.layers[index]
         neurons = np.flatnonzero(self.relaxation.unstable[index][self.goal])
-        curve = layer.activation if isinstance(layer.activation, Smooth) else None
+        curve = layer.activation if isinstance(layer.activation, Smooth | Curve) else None
         width = self.inputs + self.unstable
         if not len(neurons):
             return Block(

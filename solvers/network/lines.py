@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...models.network.curves import Curve
 from ...models.network.proof import FULL_SHARE
 from ...models.network.smooth import Smooth
 from ...models.numbers import Array
@@ -79,6 +80,29 @@ class Curves:
         )
 
 
-def lines_of(block: Block, lower: Array, upper: Array) -> Kinks | Curves:
+class Chords:
+    """For a wave or a square there is nothing to tune: both lines have the chord's slope."""
+
+    def __init__(self, curve: Curve, lower: Array, upper: Array) -> None:
+        self._slopes = curve.chord(lower, upper).astype(F)
+        self._least, self._most = np.array(curve.enclosure(self._slopes, lower, upper), F)
+
+    def choose(self, a: Array, settings: Array) -> tuple[Array, Array]:
+        self._offsets = np.where(a > 0, self._least, self._most)
+        return np.broadcast_to(self._slopes, a.shape), self._offsets
+
+    def follow(self, z: Array, a: Array, sides: Array, averaging: float) -> tuple[Array, Array]:
+        return self._slopes * z + self._offsets, np.zeros_like(z)
+
+    def shares(self) -> Array:
+        return np.full_like(self._offsets, -1)
+
+    def gaps(self) -> Array:
+        return np.broadcast_to(self._most - self._least, self._offsets.shape)
+
+
+def lines_of(block: Block, lower: Array, upper: Array) -> Kinks | Curves | Chords:
     lower, upper = lower[:, block.own].copy(), upper[:, block.own].copy()
+    if isinstance(block.curve, Curve):
+        return Chords(block.curve, lower, upper)
     return Curves(block.curve, lower, upper) if block.curve else Kinks(lower, upper)

@@ -16,7 +16,7 @@ from ...models.property.unsafe_set import Box, Property
 from ...models.run import Run
 from ..verdict import Rejected, Verdict, insist
 from .exact import ExactGoal, ExactRelaxation
-from .goals import root_limits
+from .goals import BATCH_ENTRIES, root_limits
 from .rule import SPARE, Relaxation
 
 Advice = Callable[[int, Any], Iterable[Refinement]]
@@ -42,26 +42,31 @@ def output_ranges(
     exact: bool,
     spare: bool,
     run: Run,
-    advice: Advice,
+    advice: Advice | None,
 ) -> Ranges:
     """Rounded outward: bounds that hold on all of a property's boxes, or on each of a batch."""
     boxes = region.sides if isinstance(region, Batch) else [case.box for case in region.cases]
     insist(len(boxes), "the input region is empty")
     found = np.empty((2, len(boxes), network.outputs))
-    for number, box in enumerate(boxes):
+    at_once = 1 if exact or advice else max(BATCH_ENTRIES // sum(n.size for n in network.nodes), 1)
+    for start in range(0, len(boxes), at_once):
+        part = boxes[start : start + at_once]
         if exact:
-            box = box if isinstance(box, Box) else Box.closed(*exact_array(box))
+            box = part[0] if isinstance(part[0], Box) else Box.closed(*exact_array(part[0]))
             relaxation = ExactGoal.within(network, box, method, run).relaxation
         else:
-            limits = root_limits(network, *(box.outer if isinstance(box, Box) else box))
-            relaxation = Relaxation(network, limits, method, run)
-        lows, highs = _candidates(relaxation, method, advice(number, relaxation))
+            sides = np.array([box.outer if isinstance(box, Box) else box for box in part])
+            relaxation = Relaxation(
+                network, root_limits(network, *sides.swapaxes(0, 1)), method, run
+            )
+        steps = advice(start, relaxation) if advice else ()
+        lows, highs = _candidates(relaxation, len(part), method, steps)
         if isinstance(relaxation, Relaxation):
-            room = SPARE * relaxation.magnitudes[-1][0] if spare else 0
+            room = SPARE * relaxation.magnitudes[-1] if spare else 0
             lows, highs = np.fmax(lows - room, -np.inf), np.fmin(highs + room, np.inf)
         else:
             lows, highs = floats_below(lows), 0.0 - floats_below(-highs)
-        found[:, number] = lows.max(axis=0), highs.min(axis=0)
+        found[:, start : start + at_once] = lows.max(axis=0), highs.min(axis=0)
     return (
         Ranges(*found)
         if isinstance(region, Batch)
@@ -70,18 +75,21 @@ def output_ranges(
 
 
 def _candidates(
-    relaxation: Relaxation | ExactRelaxation, method: Method, steps: Iterable[Refinement]
+    relaxation: Relaxation | ExactRelaxation,
+    boxes: int,
+    method: Method,
+    steps: Iterable[Refinement],
 ) -> tuple[Array, Array]:
-    """Lower and upper bounds on the outputs, with a row for each way to get them."""
+    """Lower and upper bounds, by the way to get them, the box and the output."""
     last, outputs = len(relaxation.network.nodes) - 1, np.arange(relaxation.network.outputs)
     if isinstance(relaxation, Relaxation):
         tighten, faces = partial(relaxation.tighten, 0), partial(relaxation.faces, 0, last)
-        linear = partial(relaxation.linear, last, 0 * outputs)
+        linear = partial(relaxation.linear, last, np.repeat(np.arange(boxes), len(outputs)))
     else:
         tighten, faces = relaxation.tighten, partial(relaxation.faces, last)
         linear = partial(relaxation.linear, last)
     found = [relaxation.interval(last)] if method.intervals else []
-    found += [linear(outputs)] if method.ramp else []
+    found += [linear(np.tile(outputs, boxes))] if method.ramp else []
     for step in steps:
         if not method.ramp or not isinstance(step, Tightening):
             raise Rejected("a step has no place in these ranges")
@@ -91,7 +99,8 @@ def _candidates(
         insist(np.array_equal(step.faces, np.arange(2 * len(outputs))), "a range is missing")
         low, high = faces(step).reshape(-1, 2).T
         found.append((low, -high))
-    return np.vstack([low for low, _ in found]), np.vstack([high for _, high in found])
+    lows, highs = (np.array([pair[k].reshape(boxes, -1) for pair in found]) for k in (0, 1))
+    return lows, highs
 
 
 def check_ranges(

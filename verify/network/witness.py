@@ -1,20 +1,21 @@
 """Confirming a counterexample, in exact arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...models.network.graph import Affine, Network, Neurons
 from ...models.network.proof import Hints
-from ...models.numbers import Array, Rational, exact_array, is_float32
+from ...models.numbers import Array, Rational, exact_array, is_float32, nearest_floats, zeros
 from ...models.property.conditions import Row
 from ...models.property.unsafe_set import Box, Case, Property
 from ...models.run import Run
 from ..verdict import Rejected, Verdict
 from .goals import CaseProof
 
-_GRID, _TWO = Rational(1, 1 << 320), Rational(2)
+_GRID, _VAGUE, _TWO = Rational(1, 1 << 320), Rational(1, 1 << 60), Rational(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,19 @@ def never_meets(network: Network, point: Array, disjuncts: Sequence[tuple[Row, .
     return all(fails.intersection(rows) for rows in disjuncts)
 
 
+def _estimates(network: Network, point: Array) -> Iterator[tuple[Array, Array, bool]]:
+    """The outputs' centres and radii, and whether the outputs surely lie within them."""
+    with suppress(OverflowError):
+        centre, radius = enclose_outputs(network, point)
+        yield centre, radius, not network.is_noisy
+        if radius.max() < _VAGUE:
+            return
+    # Through very many layers an enclosure widens without end, where the rule does not.
+    with np.errstate(all="ignore"):
+        near = np.nan_to_num(network.evaluate(nearest_floats(point)))
+    yield exact_array(near), zeros(network.outputs), False
+
+
 def confirm(network: Network, claim: Property, point: Array) -> Violation | None:
     """The violation at `point`, if it lies in a box and meets each row of one of its disjuncts."""
     point = exact_array(point)
@@ -85,14 +99,15 @@ def confirm(network: Network, claim: Property, point: Array) -> Violation | None
         return None
     if not (cases := [case for case in claim.cases if case.box.contains(point)]):
         return None
-    centre, radius = enclose_outputs(network, point)
-    for rows in (rows for case in cases for rows in case.disjuncts):
-        if not all(_surely_holds(row, point, centre, radius) for row in rows):
-            continue
-        if not network.is_noisy or (
-            all(map(is_float32, point)) and never_meets(network, point, [(~row,) for row in rows])
-        ):
-            return Violation(point, centre, rows)
+    if network.is_noisy and not all(map(is_float32, point)):
+        return None
+    disjuncts = [rows for case in cases for rows in case.disjuncts]
+    for centre, radius, is_sure in _estimates(network, point):
+        for rows in disjuncts:
+            if all(_surely_holds(row, point, centre, radius) for row in rows) and (
+                is_sure or never_meets(network, point, [(~row,) for row in rows])
+            ):
+                return Violation(point, centre, rows)
     return None
 
 

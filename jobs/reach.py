@@ -1,0 +1,177 @@
+"""A controller in a continuous plant: safe for some steps, safe for ever, or not."""
+
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..models.certificate import Certificate
+from ..models.errors import InputError, located
+from ..models.files import FilePath
+from ..models.loop.description import Loop
+from ..models.loop.evidence import Escape, Safety, certificate_of, evidence_in, hashes
+from ..models.loop.reading import MAX_STEPS, loop_from
+from ..models.network.graph import Network
+from ..models.network.proof import ProofTree
+from ..models.network.tails import with_tail
+from ..models.run import OutOfTime, Run, deadline_after
+from ..models.toml_file import no_line, read_table
+from ..report.loop import claim_words, safety_words, steps_words
+from ..report.progress import percentage, progress_bar
+from ..verify.network.loop import LoopProof, Tube, check_escape, check_safety
+from ..verify.verdict import Rejected, Verdict, decoding, insist
+from .inputs import NetworkSource, concrete, load_network
+from .reach_results import Reachability, result_of, violated
+from .result import Recheck, warn_caller
+from .threads import blas_threads
+
+LoopSource = FilePath | Mapping[str, Any]
+SHOWN = 24
+SHOWN_STEPS = 50
+"""Of the samples from an invariant set."""
+
+
+def reach(
+    loop: LoopSource,
+    controller: NetworkSource | None = None,
+    *,
+    steps: int | None = None,
+    timeout: float | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Reachability:
+    """Prove that the loop stays safe or its set is invariant, or find a trajectory that leaves.
+
+    `loop` is a TOML file, or dictionaries in its layout. `controller` and `steps` replace its own.
+    """
+    with progress_bar(progress) as show:
+        run = Run(deadline_after(timeout), seed, show)
+        model = load_loop(loop, controller, steps)
+        with blas_threads(model.controller.weights), np.errstate(all="ignore"):
+            result = _decide(model, run)
+    warn_caller(result)
+    return replace(result, inputs=(loop,) if controller is None else (loop, controller))
+
+
+def load_loop(source: LoopSource, controller: NetworkSource | None, steps: int | None) -> Loop:
+    is_file = isinstance(source, str | os.PathLike)
+    if not is_file and not isinstance(source, Mapping):
+        raise InputError(f"a loop is a path or a dictionary, not {type(source).__name__}")
+    with located(source) if is_file else nullcontext():
+        table, line = read_table(source) if is_file else (source, no_line)
+
+        def network() -> Network:
+            given = table.get("controller") if controller is None else controller
+            if given is None:
+                raise InputError('lacks controller, as in controller = "policy.onnx"')
+            if isinstance(source, str | os.PathLike) and controller is None:
+                given = Path(source).parent / str(given)
+            options = {key: table.get(key) for key in ("output", "activation")}
+            found = with_tail(concrete(load_network(given, **options)))
+            if found.tail:
+                raise InputError(
+                    "the controller picks a class, but a plant needs its action's value"
+                )
+            return found
+
+        return loop_from(table, line, network, steps)
+
+
+def _decide(loop: Loop, run: Run) -> Reachability:
+    from ..solvers.network.loop import SAMPLES, Simulator, follow_sets
+
+    simulator, tube = Simulator(loop, run), Tube(loop, False, run)
+    points = simulator.first_states(SAMPLES)
+    noise = simulator.disturbances(len(points), SHOWN_STEPS if loop.invariant else loop.steps)
+    samples = points[:, None]
+    try:
+        samples, excess = simulator.follow(points, noise)
+        result = _escaped(loop, simulator.escape(points, noise, excess[:, : loop.steps + 1]))
+        if result is None:
+            stages = [] if loop.invariant else follow_sets(tube, simulator)
+            result = _searched(LoopProof(tube, run), stages, run)
+    except OutOfTime:
+        result = _unknown(tube, "timeout", "")
+    empty = "no state was found in the set that trajectories begin in, so the claim may be vacuous"
+    return replace(result, samples=samples[:SHOWN], warnings=(empty,) * (not len(points)))
+
+
+def _escaped(loop: Loop, escape: Escape | None) -> Reachability | None:
+    with suppress(Rejected):
+        if escape:
+            result = violated(loop, escape, check_escape(loop, escape))
+            words = f"This is false: {result.claim}"
+            return replace(result, certificate=certificate_of(loop, escape, words))
+    return None
+
+
+def _searched(proof: LoopProof, stages: list[Any], run: Run) -> Reachability:
+    from ..solvers.network.search import Unfinished, search
+
+    loop, outcome = proof.tube.loop, search(proof.property, run)
+    if violation := proof.property.violation:
+        step = proof.problem.breach(violation.input, violation.rows).step
+        point = violation.input[: len(loop.states) + step * len(loop.disturbances)]
+        if (result := _escaped(loop, Escape(step, point))) is not None:
+            return result
+    if proof.verdict == Verdict.PROVED and isinstance(outcome, ProofTree):
+        evidence = Safety(stages, proof.steps, outcome)
+        return result_of(
+            loop,
+            proof.verdict,
+            proof.tube.sets,
+            evidence=f"{safety_words(loop, evidence)}, each step made by the checker.",
+            certificate=certificate_of(loop, evidence, claim_words(loop)),
+        )
+    if isinstance(outcome, Unfinished):
+        share = f" There, {percentage(outcome.share)} of the region was proved."
+        return _unknown(proof.tube, outcome.obstacle, share)
+    return _unknown(proof.tube, "some margins are too thin to settle", "")
+
+
+def _unknown(tube: Tube, reason: str, detail: str) -> Reachability:
+    undecided = (
+        "Whether the set is invariant."
+        if tube.loop.invariant
+        else (f"Safety in the first {steps_words(tube.unshown)}.")
+    )
+    undecided += f"{detail} No trajectory was found that leaves."
+    return result_of(tube.loop, Verdict.UNKNOWN, tube.sets, reason=reason, undecided=undecided)
+
+
+def recheck_loop(
+    certificate: Certificate, inputs: tuple[Any, ...], exact: bool, progress: bool
+) -> Recheck:
+    if len(inputs) not in (1, 2):
+        raise InputError("a loop answer needs the loop, and then any controller not named in it")
+    with decoding():
+        steps = certificate.claim["steps"]
+    insist(steps is None or (type(steps) is int and 0 < steps <= MAX_STEPS), "its steps are amiss")
+    loop = load_loop(inputs[0], [*inputs, None][1], steps)
+    for name, digest in hashes(loop).items():
+        insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
+    with decoding():
+        evidence = evidence_in(certificate, loop)
+    if isinstance(evidence, Escape):
+        answer = violated(loop, evidence, check_escape(loop, evidence))
+        reason, claim = "the certificate shows that the claim is VIOLATED", "This is false: "
+    else:
+        with progress_bar(progress) as show, blas_threads(loop.controller.weights):
+            tube = check_safety(loop, evidence, exact, Run(progress=show))
+        arithmetic = "exact arithmetic" if exact else "float64, with every rounding error bounded"
+        replayed = f"{safety_words(loop, evidence)}, replayed in {arithmetic}."
+        answer = result_of(loop, Verdict.PROVED, tube.sets, evidence=replayed)
+        reason, claim = f"the certificate proves that {answer.reason}", ""
+    return Recheck(
+        verdict=Verdict.ACCEPTED,
+        shows=answer.verdict,
+        reason=reason,
+        claim=claim + answer.claim,
+        assumptions=answer.assumptions,
+        evidence=answer.evidence,
+        answer=answer,
+    )

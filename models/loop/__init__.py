@@ -1,0 +1,1 @@
+"""A controller in a plant, and the loop unrolled into a network."""

@@ -1,0 +1,74 @@
+"""The certificate of a loop. docs/loops.md has its format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..certificate import LOOP, Certificate
+from ..network.proof import ProofTree, decode_tree
+from ..numbers import Array, parse_number
+from .description import Loop
+from .unrolling import unrolled
+
+
+class Stage(NamedTuple):
+    """The last set, cut into this many cells along each state, is followed for some steps."""
+
+    cells: tuple[int, ...]
+    sets: Array
+    """For each step, a row of lower ends and a row of upper ends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Safety:
+    """The tree answers for the steps up to `searched`, and the stages for the rest."""
+
+    stages: Sequence[Stage]
+    searched: int
+    tree: ProofTree
+
+
+@dataclass(frozen=True, eq=False)
+class Escape:
+    """A first state and the disturbances, with which a limit is broken at step 0 or `steps`."""
+
+    steps: int
+    point: Array
+
+
+def hashes(loop: Loop) -> dict[str, str]:
+    return {"controller": loop.controller.digest, "loop": unrolled(loop, 1).digest}
+
+
+def certificate_of(loop: Loop, evidence: Safety | Escape, words: str) -> Certificate:
+    claim = {"words": words, "steps": None if loop.invariant else loop.steps}
+    if isinstance(evidence, Escape):
+        body = {"step": evidence.steps, "input": [str(value) for value in evidence.point]}
+        return Certificate(LOOP, claim, hashes(loop), body)
+    body, arrays = evidence.tree.encode()
+    stages = [{"steps": len(stage.sets), "cells": list(stage.cells)} for stage in evidence.stages]
+    sets = np.concatenate([np.zeros(0), *(stage.sets.ravel() for stage in evidence.stages)])
+    body |= {"searched": evidence.searched, "stages": stages}
+    return Certificate(LOOP, claim, hashes(loop), body, arrays | {"sets": sets})
+
+
+def _count(value: Any) -> int:
+    if type(value) is not int or value < 0:
+        raise ValueError("a count is not a whole number")
+    return value
+
+
+def evidence_in(certificate: Certificate, loop: Loop) -> Safety | Escape:
+    """Raises KeyError, OverflowError, TypeError or ValueError if the data has another form."""
+    body = certificate.body
+    if "input" in body:
+        point = np.array([parse_number(value) for value in body["input"]], object)
+        return Escape(_count(body["step"]), point)
+    rest = certificate.arrays["sets"].astype(np.float64).reshape(-1, 2, len(loop.states))
+    stages = []
+    for stage in body["stages"]:
+        sets, rest = np.split(rest, [_count(stage["steps"])])
+        stages.append(Stage(tuple(map(_count, stage["cells"])), sets))
+    return Safety(stages, _count(body["searched"]), decode_tree(body, certificate.arrays))
