@@ -8,30 +8,30 @@ import warnings
 import click
 
 from ..jobs.output import InputError
-from . import competition, lipschitz, loops, mdp, network, notes, proofs
-from .shared import BAD_INPUT, STATUS, as_json, finish
+from . import competition, lipschitz, loops, mdp, network, notes, proofs, reports
+from .shared import BAD_INPUT, STATUS
 
 INTERRUPTED = 130
+_JOBS = [
+    network.certify,
+    network.bounds,
+    network.robustness,
+    competition.verify,
+    lipschitz.lipschitz,
+    lipschitz.contraction,
+    mdp.solve,
+    mdp.evaluate,
+    loops.reach,
+    mdp.path,
+    mdp.shield,
+    notes.check,
+    proofs.prove,
+    reports.recheck,
+]
 
 
 @click.group(
-    commands=[
-        network.certify,
-        network.bounds,
-        network.robustness,
-        competition.verify,
-        competition.supports,
-        lipschitz.lipschitz,
-        lipschitz.contraction,
-        network.demo,
-        mdp.solve,
-        mdp.evaluate,
-        loops.reach,
-        mdp.path,
-        mdp.shield,
-        notes.check,
-        proofs.prove,
-    ],
+    commands=[*map(reports.reporting, _JOBS), competition.supports, reports.report, reports.demo],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="soundly", message="%(version)s")
@@ -42,26 +42,6 @@ def commands() -> None:
     Exit status: 0 proved, solved or accepted; 1 violated, infeasible, wrong or rejected; 2 bad
     input; 3 unknown or not proved.
     """
-
-
-@commands.command()
-@click.argument("certificate")
-@click.argument("inputs", nargs=-1, required=True)
-@click.option(
-    "--exact",
-    is_flag=True,
-    help="Replay in rationals, and compare our reading with ONNX's reference evaluator.",
-)
-@as_json
-def recheck(certificate: str, inputs: tuple[str, ...], exact: bool, as_json: bool) -> int:
-    """Check a saved certificate, with no search.
-
-    INPUTS are your own copies of what it is about: the network and any property or data, or
-    the MDP.
-    """
-    from ..jobs.recheck import recheck
-
-    return finish(recheck(certificate, *inputs, exact=exact), as_json, None)
 
 
 def run(arguments: list[str]) -> int:

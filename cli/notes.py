@@ -2,7 +2,7 @@
 
 import click
 
-from .shared import BAD_INPUT, STATUS, as_json
+from .shared import BAD_INPUT, STATUS, as_json, save
 
 
 @click.command()
@@ -24,4 +24,5 @@ def check(notes: tuple[str, ...], strict: bool, every: bool, as_json: bool) -> i
         click.echo(json.dumps(result.to_json()))
     else:
         click.echo("\n".join([*result.messages(every), result.summary()]))
+    save(result, None)
     return BAD_INPUT if result.problems else STATUS[result.verdict]

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ..jobs.result import Result
 
 BAD_INPUT = 2
+RESULT = "soundly.result"
 STATUS = {
     "proved": 0,
     "solved": 0,
@@ -48,6 +49,8 @@ def finish(result: "Result", as_json: bool, output: str | None) -> int:
 
 
 def save(result: "Result", output: str | None) -> None:
+    """Every command's result passes here, which is where --report finds it."""
+    click.get_current_context().meta[RESULT] = result
     if output is not None and result.certificate is None:
         click.echo(f"warning: {output} was not written, as there is no certificate", err=True)
     elif output is not None:

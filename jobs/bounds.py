@@ -104,6 +104,7 @@ def bounds(
         assumptions=assumptions(model),
         warnings=() if isinstance(claim, Batch) else vacuity_warnings(claim, None),
         certificate=certificate_of(evidence, model, claim, words) if finite else None,
+        inputs=(network, property),
         method=method,
         lower=lower,
         upper=upper,

@@ -11,6 +11,7 @@ from ..models.errors import InputError
 from ..models.files import FilePath
 from ..models.notes.documents import SUFFIXES, read_document
 from ..report import notes as words
+from ..report.pages.marker import origin_of
 from ..report.progress import progress_bar
 from ..report.summary import Summary
 from ..verify.verdict import Verdict
@@ -26,6 +27,7 @@ class Check(Result):
     claims: tuple[Claim, ...]
     problems: tuple[Problem, ...]
     """Files and lines of blocks that could not be read."""
+    strict: bool
 
     @property
     def counts(self) -> dict[str, int]:
@@ -58,14 +60,14 @@ def _counts(claims: Any) -> dict[str, int]:
 
 
 def _files(path: FilePath) -> Iterator[str]:
+    """In a folder, our own reports are not notes."""
     if not os.path.isdir(path):
         yield os.fspath(path)
     for folder, inner, names in os.walk(path):
         inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
         found = (Path(folder, name) for name in sorted(names) if name[0] != ".")
-        yield from (
-            str(file) for file in found if file.suffix.lower() in SUFFIXES and file.is_file()
-        )
+        notes = (file for file in found if file.suffix.lower() in SUFFIXES and file.is_file())
+        yield from (str(file) for file in notes if origin_of(file) is None)
 
 
 def _check_file(file: str, strict: bool) -> list[Claim | Problem]:
@@ -109,6 +111,8 @@ def check(*notes: FilePath, strict: bool = False, progress: bool = True) -> Chec
         reason=reason,
         claim="Each link that is counted as exact or rounded holds.",
         undecided=words.left_out(claims),
+        inputs=tuple(files),
         claims=claims,
         problems=problems,
+        strict=strict,
     )

@@ -38,6 +38,7 @@ class Proofs(Result):
 
     theorems: tuple[TheoremReport, ...]
     in_full: bool
+    scripts: tuple[Script, ...]
 
     def __getitem__(self, name: str) -> TheoremReport:
         return {report.name: report for report in self.theorems}[name]
@@ -80,7 +81,9 @@ def prove(
         claim="each theorem's statements, at its scope",
         assumptions=tuple(dict.fromkeys(source for report in reports for source in report.cites)),
         undecided=", ".join(r.name for r in reports if r.verdict == words.NOT_PROVED),
+        inputs=targets,
         theorems=tuple(reports),
+        scripts=tuple(scripts),
         in_full=full or bool(targets),
     )
 

@@ -16,6 +16,7 @@ from ..models.certificate import (
 )
 from ..models.errors import InputError, excerpt
 from ..models.files import FilePath
+from ..report.pages.marker import origin_of
 from ..verify.verdict import Rejected, Verdict
 from .result import Recheck, Result, warn_caller
 
@@ -24,13 +25,25 @@ def recheck(
     certificate: FilePath | Certificate | Result,
     *inputs: Any,
     exact: bool = False,
+    run_scripts: bool = False,
     progress: bool = True,
 ) -> Recheck:
     """Check a certificate against your own copies of what it is about.
 
-    `exact` replays a proof about a network in rationals. An MDP's always is.
+    `exact` replays a proof about a network in rationals. An MDP's always is. In place of a
+    certificate may stand the folder of a case's report, and `run_scripts` then lets the case's
+    proof scripts run.
     """
+    source = certificate if isinstance(certificate, str | os.PathLike) else None
+    if source is not None and (os.path.isdir(source) or origin_of(source) is not None):
+        from .reports.recheck import recheck_reports
+
+        if inputs:
+            raise InputError(f"{source}: a case's report names its own inputs, so give no others")
+        return recheck_reports(source, exact, run_scripts, progress)
     certificate = _load(certificate)
+    if not inputs:
+        raise InputError(f"a {certificate.kind} needs the files that it is about")
     try:
         if certificate.kind == MDP_ANSWER:
             from .mdp.questions import recheck_mdp
@@ -58,9 +71,10 @@ def recheck(
             result = recheck_network(certificate, inputs, exact, progress)
     except Rejected as fault:
         nothing = "Nothing is shown: the certificate's claim may be true or false."
-        return Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
+        rejection = Recheck(verdict=Verdict.REJECTED, reason=str(fault), claim=nothing)
+        return replace(rejection, inputs=inputs, source=source)
     warn_caller(result)
-    return replace(result, certificate=certificate, inputs=inputs)
+    return replace(result, certificate=certificate, inputs=inputs, source=source)
 
 
 def _load(source: FilePath | Certificate | Result) -> Certificate:

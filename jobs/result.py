@@ -73,6 +73,8 @@ class Recheck(Result):
     """The verdict that an accepted certificate supports, such as "proved" or "violated"."""
     answer: Any = None
     """For an MDP, a data set or a Lipschitz bound, the whole result again."""
+    source: FilePath | None = None
+    """The certificate's file, if it came from one."""
 
     def to_json(self) -> dict[str, Any]:
         answer = {} if self.answer is None else {"answer": self.answer.to_json()}

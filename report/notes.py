@@ -49,14 +49,18 @@ def _short(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _about(claim: Any) -> str:
-    parts = [_short(claim.text)]
+def remarks(claim: Any) -> list[str]:
+    parts = []
     if claim.verdict in ("wrong", "rounded") and claim.true_value is not None:
         # Enough digits to show where a long decimal goes wrong.
         longest = max(map(len, re.findall(r"\d*", claim.text)))
         value = shown(claim.true_value, min(max(DIGITS, longest + 3), LONGEST // 2))
         parts.append(f"the true value is {_short(value)}")
-    parts += [_short(claim.reason)] if claim.reason else []
+    return parts + [_short(claim.reason)] * bool(claim.reason)
+
+
+def _about(claim: Any) -> str:
+    parts = [_short(claim.text), *remarks(claim)]
     return f"{'error: ' * (claim.verdict == 'wrong')}{claim.verdict}: {'; '.join(parts)}"
 
 

@@ -12,6 +12,12 @@ from ..models.symbolic.terms import Term
 from .summary import WIDTH, Summary
 
 PROVED, REFUTED, CITED, FALSE, NOT_PROVED = "proved", "refuted", "cited only", "false", "not proved"
+EXAMPLE = "for example"
+_SCOPES = {
+    "general": "for all values, and all sizes, of its symbols.",
+    "fixed size": "an array, a sum or a sequence in it has one given size.",
+    "core step": "the statements are checked, and the rest of the theorem is cited.",
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class TheoremReport:
         scope = f" ({self.scope})" if self.scope else ""
         rows = {
             "In words": self.words,
-            "Checked": "\n".join(_lines(self.statements)),
+            "Checked": "\n".join(_line(*line) for line in statement_lines(self.statements)),
             "Where": "\n".join(self.definitions),
             "Cites": "\n".join(self.cites),
             "Step": self.step and f"{self.place}: {self.step}",
@@ -76,20 +82,30 @@ class TheoremReport:
         return self.summary().html()
 
 
-def _lines(statements: Sequence[Statement]) -> list[str]:
-    """Hypotheses are written once for the conclusions that share them."""
-    lines, given = [], ()
+def statement_lines(statements: Sequence[Statement]) -> list[tuple[str, Sequence[str]]]:
+    """A lead and formulas for each. Hypotheses come once for the conclusions that share them."""
+    lines: list[tuple[str, Sequence[str]]] = []
+    given = ()
     for statement in statements:
         if statement.hypotheses != given:
             kept = len(given) * (statement.hypotheses[: len(given)] == given)
             given, start = statement.hypotheses, "also given" if kept else "given"
-            lines.append(f"{start} {'; '.join(given[kept:])}" if given else "with no hypotheses")
+            lines.append((start if given else "with no hypotheses", given[kept:]))
             if given and statement.holds and statement.values:
-                lines.append(f"(for example {statement.values})")
+                lines.append((EXAMPLE, [statement.values]))
         where = f", at {statement.values}" * bool(statement.values)
-        false = f"✗ {statement.conclusion} is false{where}"
-        lines.append(f"✓ {statement.conclusion}" if statement.holds else false)
+        false = f"{statement.conclusion} is false{where}"
+        lines.append(("✓", [statement.conclusion]) if statement.holds else ("✗", [false]))
     return lines
+
+
+def _line(lead: str, formulas: Sequence[str]) -> str:
+    line = f"{lead} {'; '.join(formulas)}".rstrip()
+    return f"({line})" if lead == EXAMPLE else line
+
+
+def scope_words(report: TheoremReport) -> str:
+    return f"{report.scope}: {_SCOPES[report.scope or '']}"
 
 
 Checked = tuple[Sequence[Term], Term, bool, Mapping[Term, Any]]

@@ -52,10 +52,10 @@ def lipschitz(
     method, solver = one_of("method", method, METHODS), one_of("solver", solver, SOLVERS)
     model = load_network(network, output=output, activation=activation)
     model = model if point is None else without_sigmoid(model)
-    centre = None if point is None else read_point(point)
-    question = Question(_margin(margin, model), _region(box, centre, within), centre)
+    question = question_of(model, margin, box, point, within)
     with progress_bar(progress) as show:
-        return _answer(model, question, method, solver, Run(deadline, seed, show))
+        result = _answer(model, question, method, solver, Run(deadline, seed, show))
+    return replace(result, inputs=(network,))
 
 
 def contraction(
@@ -80,7 +80,8 @@ def contraction(
         with blas_threads(model.weights):
             metric = balancing_weights(steepest_matrix(model), run.share(0.7))
         weighted = _answer(model, Question(metric=metric), "sdp", "auto", run)
-    return weighted if weighted.upper < plain.upper * (1 - 1e-6) else plain
+    best = weighted if weighted.upper < plain.upper * (1 - 1e-6) else plain
+    return replace(best, inputs=(layer,))
 
 
 def _answer(network: Network, question: Question, method: str, solver: str, run: Run) -> Lipschitz:
@@ -97,6 +98,11 @@ def _answer(network: Network, question: Question, method: str, solver: str, run:
         result = result_of(network, proof, outcome.product)
     early = "Time ran out, so a tighter bound may be within reach." if outcome.timed_out else ""
     return replace(result, undecided=early)
+
+
+def question_of(network: Network, margin: Any, box: Any, point: Any, within: Any) -> Question:
+    centre = None if point is None else read_point(point)
+    return Question(_margin(margin, network), _region(box, centre, within), centre)
 
 
 def _margin(margin: Any, network: Network) -> tuple[int, int] | None:

@@ -1,0 +1,1 @@
+"""Writing reports, running a whole case, and checking a case's report again."""

@@ -1,0 +1,125 @@
+"""From a result to what a report says of it.
+
+Any result has a verdict, a claim, assumptions and findings. Some kinds add tables and pictures.
+"""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...models.errors import InputError
+from ...models.files import FilePath
+from ...models.run import OutOfTime
+from ...report.pages.content import Entry, Input, Picture
+from ...report.pages.naming import Naming
+from ...verify.verdict import Verdict
+from ..result import Recheck, Result
+from .places import hashed, seen_from
+
+_KINDS = {
+    "Certification": ("network_tables.of_property", "network_pictures.of_property"),
+    "Bounds": ("network_tables.of_property", "network_pictures.of_property"),
+    "Lipschitz": ("network_tables.of_slopes", "network_pictures.of_slopes"),
+    "Robustness": ("network_tables.of_robustness", "network_pictures.of_robustness"),
+    "Solution": ("mdp_tables.of_solution", "mdp_pictures.of_solution"),
+    "Reachability": ("loops.of_loop", "loops.pictures"),
+    "Path": (None, "mdp_pictures.of_structure"),
+    "Shield": (None, "mdp_pictures.of_structure"),
+    "Check": ("texts.of_notes", None),
+    "Proofs": ("texts.of_proofs", "energy.of_proofs"),
+}
+"""By the name of a result's class: what adds to its entry, and what pictures it. They are named,
+and not imported, so that a report loads only the libraries of its own kind."""
+
+
+def _function(result: Result, column: int) -> Callable[..., Any] | None:
+    names = [kind.__name__ for kind in type(result).__mro__]
+    if isinstance(result, Recheck) and result.certificate:
+        names += ["Certification"] * result.certificate.kind.startswith("network ")
+    if (found := next((_KINDS[name][column] for name in names if name in _KINDS), None)) is None:
+        return None
+    module, _, function = found.partition(".")
+    return getattr(import_module(f".{module}", __package__), function)
+
+
+def subject_of(result: Result) -> Result:
+    """An accepted certificate stands for the result that it gives again."""
+    if not isinstance(result, Recheck) or not isinstance(result.answer, Result):
+        return result
+    return replace(result.answer, certificate=result.certificate, inputs=result.inputs)
+
+
+def is_file(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike) and os.path.exists(given)
+
+
+def _input(folder: Path, given: Any) -> Input:
+    if is_file(given):
+        return hashed(folder, given)
+    return Input(given if isinstance(given, str) else f"a Python {type(given).__name__}", "")
+
+
+def command(*words: str) -> str:
+    return shlex.join(["soundly", *words])
+
+
+def _confirmation(result: Result, folder: Path, certificate: FilePath | None) -> tuple[str, str]:
+    """What confirms the result, in words and as a command."""
+    if certificate is None:
+        return "There is no certificate, and so nothing to confirm.", ""
+    saved, inputs = seen_from(folder, certificate), list(result.inputs)
+    if len(inputs) == 2 and isinstance(inputs[1], tuple) and hasattr(result, "schedule"):
+        del inputs[1]  # the certificate holds that policy
+    names = [seen_from(folder, given) if is_file(given) else given for given in inputs]
+    if names and all(isinstance(name, str) for name in names):
+        return "This checks the certificate with no search.", command("recheck", saved, *names)
+    shown = [repr(n) if isinstance(n, str) else f"input_{k}" for k, n in enumerate(names, 1)]
+    call = f"soundly.recheck({saved!r}, {', '.join(shown) or 'model'})"
+    return "The inputs were objects, so pass the same ones to this in Python.", call
+
+
+def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming: Naming) -> Entry:
+    """Files are named as seen from `folder`."""
+    subject = subject_of(result)
+    inputs = [_input(folder, given) for given in result.inputs]
+    inputs += [hashed(folder, certificate)] if certificate else []
+    digests = result.certificate.hashes if result.certificate else {}
+    inputs += [Input(f"the {role}, as loaded", str(digest)) for role, digest in digests.items()]
+    confirming, call = _confirmation(result, folder, certificate)
+    findings = subject._findings().items()
+    entry = Entry(
+        verdict=str(result.verdict),
+        reason=result.reason,
+        claim=result.claim,
+        evidence=result.evidence,
+        warnings=result.warnings,
+        assumptions=result.assumptions,
+        undecided=result.undecided or subject.undecided,
+        inputs=inputs,
+        commands=[call] * bool(call),
+        confirming=confirming,
+        findings={label: text for label, text in findings if text and text not in result.claim},
+    )
+    if result.verdict in (Verdict.UNKNOWN, Verdict.REJECTED) and not entry.undecided:
+        entry = replace(entry, undecided="Whether the claim is true.")
+    extend = _function(subject, 0)
+    return entry if extend is None else extend(entry, subject, naming, folder)
+
+
+def illustrated(entry: Entry, result: Result, naming: Naming) -> Entry:
+    """A picture that cannot be made does not cost the reader the report."""
+    pictures: list[Picture] = []
+    subject, asides = subject_of(result), list(entry.asides)
+    make: Callable[..., Iterator[Picture]] | None = _function(subject, 1)
+    try:
+        with np.errstate(all="ignore"):
+            pictures.extend(make(subject, naming) if make else ())
+    except (InputError, OutOfTime, OverflowError) as obstacle:
+        asides.append(f"Left out: a picture, which could not be made. {obstacle}")
+    return replace(entry, pictures=pictures, asides=asides)

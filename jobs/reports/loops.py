@@ -1,0 +1,43 @@
+"""What a report adds to a result about a closed loop."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...report.pages.content import Entry, Picture
+from ...report.pages.naming import Naming
+from .entries import is_file
+from .places import controller_of, hashed
+
+PANELS, STEPS = 4, 200
+
+
+def of_loop(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
+    inputs = list(entry.inputs)
+    if len(result.inputs) == 1 and is_file(result.inputs[0]):
+        inputs.insert(1, hashed(folder, controller_of(result.inputs[0])))
+    return replace(entry, claim=naming.words(entry.claim), inputs=inputs)
+
+
+def pictures(result: Any, naming: Naming) -> Iterator[Picture]:
+    from ...report.plots import loops as plots
+
+    count, escape = min(PANELS, len(result.states)), result.counterexample
+    tube = plots.Tube(
+        result.states[:count],
+        result.lower[: STEPS + 1, :count],
+        result.upper[: STEPS + 1, :count],
+        result.target[:, :count],
+        result.samples[:, : STEPS + 1, :count],
+        None if escape is None else escape.states[:, :count],
+    )
+    caption = "The bounds on the state are proved. The thin lines are simulated."
+    caption += f" Left out: {len(result.states) - count:,} states." * (len(result.states) > count)
+    steps = max(len(result.lower), result.samples.shape[1]) - 1
+    caption += f" Left out: the steps after {STEPS}." * (steps > STEPS)
+    yield Picture("Reachable sets over time", caption, partial(plots.over_time, tube=tube))
+    if count > 1:
+        caption = "The same sets in the plane of the first two states, with a box for each step."
+        yield Picture("Reachable sets in the plane", caption, partial(plots.in_plane, tube=tube))

@@ -1,0 +1,55 @@
+"""What a report adds to a result about an MDP, besides pictures."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...report import mdp as words
+from ...report.pages.content import Entry, Table, table
+from ...report.pages.naming import Naming
+
+EXACT = "The model's numbers are taken exactly as they were read."
+
+
+def _states(result: Any) -> Table:
+    policy, visits = result.policy, result.occupancy
+    choice = getattr(policy, "in_state", None) or getattr(policy, "look_up", None)
+    header = ["state", "value"] + ["first action" if result.schedule[1:] else "action"] * bool(
+        choice
+    )
+    rows = (
+        [words.name(state), words.number(value)]
+        + ([words.action_words(choice(k))] if choice else [])
+        + ([] if visits is None else [words.numbers_by_name(_positive(visits.look_up(k)))])
+        for k, (state, value) in enumerate(result.values.items())
+    )
+    header += ["occupancy"] * (visits is not None)
+    return table("States", header, rows, len(result.values), most=24)
+
+
+def _positive(by_action: Any) -> dict[Any, Any]:
+    return {action: share for action, share in by_action.items() if share}
+
+
+def of_solution(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
+    tables = [] if result.values is None else [_states(result)]
+    if result.show_q and result.q:
+        rows = (
+            [words.name(s), words.name(a), words.number(q), words.number(result.advantages[s][a])]
+            for s, row in result.q.items()
+            for a, q in row.items()
+        )
+        header = ["state", "action", "Q", "advantage"]
+        tables.append(table("Actions", header, rows, result.q.mdp.choices))
+    if result.frontier:
+        rows = ([words.number(point.cost), words.number(point.value)] for point in result.frontier)
+        tables.append(
+            table("The frontier’s corners", ["budget", "value"], rows, len(result.frontier))
+        )
+    tabled = ("States", "Frontier", *["Actions"] * (result.values is not None))
+    return replace(
+        entry,
+        assumptions=[EXACT, *entry.assumptions],
+        findings={label: text for label, text in entry.findings.items() if label not in tabled},
+        tables=tables,
+    )

@@ -1,0 +1,98 @@
+"""Where a report and its certificate go, and how a report names files."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...models.errors import InputError, located
+from ...models.files import FilePath
+from ...models.toml_file import read_table
+from ...report.pages.content import Input
+from ...report.pages.marker import origin_of
+from ..output import check_destination
+
+SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
+
+
+def format_of(report: FilePath) -> str:
+    if (kind := SUFFIXES.get(Path(report).suffix.lower())) is None:
+        raise InputError(f"{report}: a report's name ends in .html or .md")
+    return kind
+
+
+def _has_content(path: FilePath) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def check_apart(path: FilePath, others: Iterable[FilePath]) -> None:
+    check_destination(path, [])
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{path}: cannot be written: it is not a regular file")
+    for other in others:
+        is_linked = os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
+        if is_linked or os.path.realpath(path) == os.path.realpath(other):
+            raise InputError(f"{path}: is an input or another output; name the report otherwise")
+
+
+def check_report(report: FilePath, others: Iterable[FilePath]) -> None:
+    """Markdown is also what notes are written in, so only a report of ours is replaced."""
+    is_markdown = format_of(report) == "markdown"
+    check_apart(report, others)
+    if is_markdown and not is_free(report):
+        raise InputError(f"{report}: is not a report, so it is left as it is")
+
+
+def is_free(report: FilePath) -> bool:
+    return not _has_content(report) or origin_of(report) is not None
+
+
+def check_unasked(certificate: Path, others: Iterable[FilePath]) -> Path:
+    """For a name that we chose. It may take the place of an older certificate, and nothing else."""
+    check_apart(certificate, others)
+    if _has_content(certificate):
+        try:
+            with zipfile.ZipFile(certificate) as archive:
+                archive.getinfo("certificate.json")
+        except (OSError, KeyError, zipfile.BadZipFile):
+            raise InputError(
+                f"{certificate}: is not a certificate, so it is left as it is"
+            ) from None
+    return certificate
+
+
+def certificate_beside(report: FilePath, others: Iterable[FilePath]) -> Path:
+    return check_unasked(Path(report).with_suffix(".cert"), others)
+
+
+def seen_from(folder: Path, path: FilePath) -> str:
+    """As a command that runs in the folder would name it."""
+    whole = Path(path).absolute()
+    whole = whole.resolve() if whole.name == ".." else whole.parent.resolve() / whole.name
+    try:
+        name = Path(os.path.relpath(whole, folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        name = whole.as_posix()
+    return f"./{name}" if name.startswith("-") else name
+
+
+def hashed(folder: Path, path: FilePath) -> Input:
+    try:
+        with open(path, "rb") as stream:
+            return Input(seen_from(folder, path), hashlib.file_digest(stream, "sha256").hexdigest())
+    except OSError:
+        return Input(f"{seen_from(folder, path)} (cannot be read)", "")
+
+
+def controller_of(loop: FilePath) -> Path:
+    """The one input that is named in another."""
+    with located(loop):
+        return Path(loop).parent / str(read_table(loop)[0].get("controller"))
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made: {error.strerror}") from None

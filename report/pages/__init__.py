@@ -1,0 +1,1 @@
+"""Reports as pages: their content as plain data, and its HTML and Markdown."""
