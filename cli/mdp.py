@@ -139,7 +139,7 @@ def solve(
     "--effort",
     type=float,
     metavar="SECONDS",
-    help="Search each hard action this long [default: 2].",
+    help="For each --eps, search this long [default: 20].",
 )
 @activation
 @model_output

@@ -1,7 +1,6 @@
 """Turning what a user passes, a path or an object, into a model."""
 
 import os
-import sys
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -21,6 +20,7 @@ from ..models.network.named_activations import Activations
 from ..models.network.recurrence import state_map
 from ..models.network.tails import with_tail
 from ..models.numbers import Array
+from ..models.policy.sources import is_agent, is_torch_module, refuse_pickles
 from ..models.property.batch import Batch, batch_of
 from ..models.property.unsafe_set import Property
 from ..models.property.vnnlib import read_vnnlib
@@ -40,7 +40,7 @@ def load_network(
     activation: Activations | None = None,
     input_shape: Sequence[int] | None = None,
 ) -> Network:
-    """From a file (.onnx, .npz, .mat), an onnx.ModelProto, a torch.nn.Module or a list of (W, b).
+    """From a file, an onnx.ModelProto, a torch module, a Stable-Baselines3 model or (W, b) pairs.
 
     `output` chooses among an ONNX model's outputs, `activation` says what stands between the
     layers of plain arrays, and `input_shape` is that of a torch module's input.
@@ -61,26 +61,40 @@ def load_network(
         if is_file and has_arrays:
             return network_from_arrays(read_layers(source), activation)
         from ..models.network.onnx_file import network_from_onnx
+        from ..models.policy.onnx_policy import ONE_HOT, action_output
 
-        network = network_from_onnx(model := onnx_model(source, input_shape), output)
-    is_module = not is_file and model is not source
-    return replace(network, reading={**network.reading, "torch": True}) if is_module else network
+        model = onnx_model(source, input_shape)
+        network = network_from_onnx(model, action_output(model) if output is None else output)
+    reading = {"one-hot": True} if model.graph.input[0].name == ONE_HOT else {}
+    if is_agent(source):
+        from ..models.policy.agents import agent_reading
+
+        reading = agent_reading(source)
+    elif is_torch_module(source):
+        reading["torch"] = True
+    return replace(network, reading={**network.reading, **reading})
 
 
 def onnx_model(source: Any, input_shape: Sequence[int] | None = None) -> "ModelProto":
     from ..models.network.onnx_file import ModelProto, load_model
+    from ..models.policy.onnx_policy import as_plain_network
 
     if isinstance(source, str | os.PathLike):
-        return load_model(source)
+        refuse_pickles(source)
+        return as_plain_network(load_model(source))
     if isinstance(source, ModelProto):
-        return source
-    if "torch" in sys.modules and isinstance(source, sys.modules["torch"].nn.Module):
+        return as_plain_network(source)
+    if is_agent(source):
+        from ..models.policy.agents import exported_agent
+
+        return exported_agent(source)
+    if is_torch_module(source):
         from ..models.network.torch_module import exported
 
         return exported(source, input_shape)
     raise InputError(
-        "a network is a path, an onnx.ModelProto, a torch.nn.Module or a list of (W, b), "
-        f"not {type(source).__name__}"
+        "a network is a path, an onnx.ModelProto, a torch.nn.Module, a Stable-Baselines3 model "
+        f"or a list of (W, b), not {type(source).__name__}"
     )
 
 

@@ -56,6 +56,14 @@ def assumptions(network: Network) -> tuple[str, ...]:
         notes.append(
             "The module is what torch exports of it, which agrees with it on sample inputs."
         )
+    if agent := network.reading.get("agent"):
+        own = "after its" if network.reading["normalised"] else "with no"
+        notes.append(
+            f"The network is the {agent} model's deterministic action, {own} VecNormalize. It "
+            "agrees with predict() on sample inputs."
+        )
+    if network.reading.get("one-hot"):
+        notes.append("The input is the one-hot vector that the model makes of a discrete one.")
     if network.reading.get("two classes"):
         notes.append("Class 1 wins where the one output, or its logit, is positive.")
     if network.reading.get("lacks biases"):

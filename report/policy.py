@@ -40,10 +40,12 @@ def noise_reason(cases: Sequence[Any]) -> str:
 def noise_claim(cases: Sequence[Any]) -> str:
     def line(case: Any) -> str:
         failure = case.failure_probability
-        fails = "" if failure is None else f", and failure is at most {_at_most(failure)}"
-        return f"\nby {_eps(case.eps)}, the value lies in {_between(case.value)}{fails}"
+        fails = "" if failure is None else f" and failure is at most {_at_most(failure)}"
+        return (
+            f"\nif it is at most {_eps(case.eps)}, the value lies in {_between(case.value)}{fails}"
+        )
 
-    noise = "\nHowever noise moves each entry of the observation at each step, if it is at most"
+    noise = "\nWhatever noise is added to each entry of the observation, at every step:"
     return noise + ";".join(map(line, cases)) + "." if cases else ""
 
 

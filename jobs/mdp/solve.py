@@ -126,7 +126,7 @@ def evaluate(
 
     A table gives a Solution, and a network a NetworkGrade. A network sees each state's entry in
     `observations`. With `eps`, or for each one in `sweep`, its worst case under that much noise
-    is proved too, with `effort` seconds of search for each action that is hard to decide.
+    is proved too, with `effort` seconds of search for the actions that are hard to decide.
     """
     deadline, request = deadline_after(timeout), Request(objective, options, None, const)
     if request.is_several:

@@ -30,7 +30,7 @@ from ..mdp.solutions import Solution
 from ..threads import blas_threads
 from .results import grade, objectives_of, stated
 
-EFFORT = 2.0
+EFFORT = 20.0
 SEARCH_SHARE = 0.75
 """Of a time limit. The rest is for solving the restricted models."""
 
@@ -106,9 +106,7 @@ def _decide(
     known = {}
     for done, proof in enumerate(sorted(noisy, key=lambda proof: proof.eps)):
         share = run.share(1 / (len(noisy) - done))
-        ActionSearch(proof, effort, share).decide(
-            known, partial(_telling, proof, objectives, share)
-        )
+        ActionSearch(proof, effort, share).decide(known, partial(_telling, proof, objectives))
         known |= proof.evidence.inputs
 
 

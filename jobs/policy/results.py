@@ -179,7 +179,7 @@ def _names(mdp: Mdp, allowed: Array) -> ByState:
 
 def _worst_case(proof: NoisyActions, ranges: Ranges, objective: Objective) -> WorstCase:
     controller, mdp = proof.controller, proof.controller.mdp
-    radii, proved, reached = tuple(map(public, proof.noise.radii)), ranges.proved, ranges.reached
+    radii, proved, reached = [*map(public, proof.noise.radii)], ranges.proved, ranges.reached
     attack = ()
     if aim := reached.get("failure", reached.get("value")):
         attack = (
@@ -197,7 +197,7 @@ def _worst_case(proof: NoisyActions, ranges: Ranges, objective: Objective) -> Wo
     failures = [side.get("failure") for side in (proved, reached)]
     most, most_reached = (public(each and each.at_start.upper) for each in failures)
     return WorstCase(
-        eps=radii if len(radii) > 1 else radii[0],
+        eps=tuple(radii) if len(radii) > 1 else radii[0],
         value=public(proved["value"].at_start),
         failure_probability=most,
         attained=ranges.is_attained,

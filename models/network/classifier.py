@@ -44,7 +44,7 @@ def check_one_choice(network: Network) -> None:
     """The largest of all the outputs must mean something."""
     if network.reading.get("actions") == "continuous":
         raise InputError("the policy's actions are continuous, so no output wins")
-    if sum(size > 1 for size in getattr(network, "output_shape", None) or ()) > 1:
+    if sum(size > 1 for size in network.output_shape or ()) > 1:
         raise InputError(
             f"the output has shape {list(network.output_shape or ())}, which is several rows of "
             "scores; export a model that gives one row"

@@ -69,6 +69,7 @@ def network_from_onnx(model: ModelProto, output: str | None = None) -> Network:
         source_tensor=tail.logits if tail else chosen[0],
         is_float32=reader.is_float32,
         input_shape=model_input(model)[1],
+        output_shape=last.shape,
         reading={} if output is None else {"output": output},
     )
 

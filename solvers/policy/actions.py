@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,10 @@ RIVALS = 3
 """An action is bounded against this many of the best at the true observation."""
 FEW = 64
 """With more undecided actions than this, only those that move a bound are searched."""
+FIRST_SECONDS = 0.25
+
+Telling = Callable[[Run], Array]
+"""Gives the choices that the bounds now rest on."""
 
 
 class ActionSearch:
@@ -31,26 +36,37 @@ class ActionSearch:
         self.controller, self.network = proof.controller, proof.network
 
     @np.errstate(all="ignore")
-    def decide(self, known: dict[Pair, Array], telling: Callable[[], Array]) -> None:
-        """`known` has inputs to try. `telling` gives the choices that the bounds now rest on."""
-        proof, tried = self.proof, np.zeros_like(self.proof.possible)
+    def decide(self, known: dict[Pair, Array], telling: Telling) -> None:
+        """`known` has inputs to try."""
+        proof = self.proof
         with suppress(OutOfTime):
             self._bound()
-            pairs = [pair for pair in known if proof.undecided[pair]]
-            for part in batches(self.network, np.array(pairs)):
+            undecided = proof.undecided
+            for part in batches(
+                self.network, np.array([pair for pair in known if undecided[pair]])
+            ):
                 inputs = np.array([known[row, k] for row, k in part.tolist()])
                 proof.by_inputs(part[:, 0], part[:, 1], inputs)
             for part in self._each(batches(self.network, np.argwhere(proof.undecided)), "attacked"):
                 self._attack(*part.T)
-            while self.effort and (left := proof.undecided & ~tried).any():
-                if (
-                    left.sum() > FEW
-                    and not (left := left & telling()[self.controller.choices]).any()
-                ):
+            deadline = min(time.monotonic() + self.effort, self.run.deadline)
+            self.run = replace(self.run, deadline=deadline)
+            self._search_all(telling)
+
+    def _search_all(self, telling: Telling) -> None:
+        """The actions that have had the least time go next, and get four times as much."""
+        allowed = np.full(self.proof.possible.shape, FIRST_SECONDS)
+        while self.effort and (left := self.proof.undecided & (allowed < np.inf)).any():
+            if left.sum() > FEW:
+                left &= telling(self.run)[self.controller.choices]
+                if not left.any():
                     return
-                tried |= left
-                for pair in self._each(list(np.argwhere(left)), "searched"):
-                    self._search(*pair.tolist())
+            seconds = float(allowed[left].min())
+            for row, output in self._each(
+                list(np.argwhere(left & (allowed == seconds))), "searched"
+            ):
+                timed_out = self._search(int(row), int(output), seconds)
+                allowed[row, output] = 4 * seconds if timed_out else np.inf
 
     def _each(self, parts: list[Array], done: str) -> Iterable[Array]:
         for count, part in enumerate(parts):
@@ -96,8 +112,9 @@ class ActionSearch:
         if (wins := lags < 0).any():
             self.proof.by_inputs(rows[wins], outputs[wins], as_fed(found, points)[wins])
 
-    def _search(self, row: int, output: int) -> None:
-        run = Run(min(time.monotonic() + self.effort, self.run.deadline), self.run.seed)
+    def _search(self, row: int, output: int, seconds: float) -> bool:
+        """Whether it ran out of time."""
+        run = Run(min(time.monotonic() + seconds, self.run.deadline), self.run.seed)
         attempt = PropertyProof(self.network, self.proof.claim(row, output), run)
         tree = search(attempt, run)
         if attempt.violation:
@@ -105,3 +122,4 @@ class ActionSearch:
             self.proof.by_inputs(np.array([row]), np.array([output]), found[None])
         elif isinstance(tree, ProofTree):
             self.proof.by_search(row, output, attempt, tree)
+        return time.monotonic() > run.deadline
