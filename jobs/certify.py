@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
-from ..models.network.evidence import UnsafeInput, certificate_of
+from ..models.certificate import COUNTEREXAMPLE, PROOF, Certificate
+from ..models.errors import InputError
+from ..models.files import FilePath
+from ..models.network.evidence import UnsafeInput, certificate_of, evidence_in, hashes
 from ..models.network.graph import Network
 from ..models.network.proof import ProofTree
 from ..models.numbers import fraction, is_float32, json_exact, json_float, nearest_float
@@ -22,11 +25,15 @@ from ..report.progress import percentage, progress_bar
 from ..solvers.network.search import Unfinished, search
 from ..verify.network.claims import PropertyProof
 from ..verify.network.vacuity import vacuity
-from ..verify.network.witness import Violation
-from ..verify.verdict import Verdict
+from ..verify.network.witness import Violation, check_violation
+from ..verify.verdict import Verdict, decoding, insist
+from .batches.workers import Scheduler, hire
 from .inputs import NetworkSource, PropertySource, load_network, load_problem
 from .result import Result, warn_caller
 from .threads import blas_threads
+
+if TYPE_CHECKING:
+    from .batches.results import Batch
 
 
 @dataclass(frozen=True)
@@ -63,48 +70,106 @@ class Certification(Result):
         return {"Property": self.claim}
 
 
+class _Options(TypedDict, total=False):
+    float32: bool
+    output: str | None
+    timeout: float | None
+    seed: int
+    jobs: int | None
+    scheduler: Scheduler | None
+    progress: bool
+
+
+@overload
+def certify(
+    network: NetworkSource, property: PropertySource, **options: Unpack[_Options]
+) -> Certification: ...
+
+
+@overload
+def certify(
+    network: FilePath, *, folder: FilePath | None = None, **options: Unpack[_Options]
+) -> "Batch": ...
+
+
 def certify(
     network: NetworkSource,
-    property: PropertySource,
+    property: PropertySource | None = None,
     *,
     float32: bool = False,
     output: str | None = None,
     timeout: float | None = None,
     seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler | None = None,
+    folder: FilePath | None = None,
     progress: bool = True,
-) -> Certification:
+) -> "Certification | Batch":
     """Prove the property, or find a counterexample, or say "unknown" after `timeout` seconds.
 
     With `float32`, either verdict holds for every order in which float32 may do the sums.
+    With no property, the first argument is a CSV file that lists instances. Their results are
+    saved in `folder` as they finish, and the same call resumes from it.
+    The work uses `jobs` cores, by default all, or Dask: `scheduler` is an address or a client.
     """
-    with progress_bar(progress) as show:
-        run = Run(deadline_after(timeout), seed, show)
-        model, claim = load_problem(load_network(network, output=output), property, float32=float32)
-        proof = PropertyProof(model, claim, run)
-        with blas_threads(model.weights):
-            outcome = search(proof, run)
-    if proof.violation:
-        result = _violated(model, claim, proof.violation)
-    elif proof.proved and isinstance(outcome, ProofTree):
-        result = _proved(proof, outcome)
-    elif isinstance(outcome, Unfinished):
-        result = _unfinished(proof, outcome)
-    else:
-        raise RuntimeError("the search reports a result that the checker has not seen")
+    deadline, is_list = deadline_after(timeout), property is None
+    if folder is not None and not is_list:
+        raise InputError("a folder is for a list of instances; one result has save()")
+    with progress_bar(progress) as show, hire(jobs, scheduler, even_one=is_list) as workers:
+        run = Run(deadline, seed, show, workers)
+        if property is None:
+            from .batches.instances import Listing
+
+            with blas_threads(0):
+                result = Listing(float32, output, timeout, run).certify(network, folder)
+        else:
+            model, claim = load_problem(load_network(network, output=output), property, float32)
+            with blas_threads(model.weights, jobs):
+                result = replace(decide(model, claim, run), inputs=(network, property))
     warn_caller(result)
-    return replace(result, inputs=(network, property))
+    return result
 
 
-def _proved(proof: PropertyProof, tree: ProofTree) -> Certification:
-    words, vacuous = property_words(proof.claim), vacuity(proof.claim, tree)
+def decide(network: Network, claim: Property, run: Run) -> Certification:
+    proof = PropertyProof(network, claim, run)
+    outcome = search(proof, run)
+    if proof.violation:
+        return _violated(network, claim, proof.violation)
+    if proof.proved and isinstance(outcome, ProofTree):
+        return _proved(network, claim, outcome)
+    if isinstance(outcome, Unfinished):
+        return _unfinished(proof, outcome)
+    raise RuntimeError("the search reports a result that the checker has not seen")
+
+
+def replayed(
+    certificate: Certificate, network: Network, claim: Property, run: Run
+) -> Certification:
+    """The result that a saved certificate shows. Raises Rejected if it shows none."""
+    from ..verify.network.replay import check_proof
+
+    insist(certificate.kind in (PROOF, COUNTEREXAMPLE), "it is of another kind")
+    insist(certificate.hashes == hashes(network, claim), "it was made for other inputs")
+    with decoding():
+        evidence = evidence_in(certificate)
+    if isinstance(evidence, UnsafeInput):
+        return _violated(network, claim, check_violation(network, claim, evidence.point))
+    assert isinstance(evidence, ProofTree)
+    check_proof(network, claim, evidence, False, run)
+    return replace(_proved(network, claim, evidence), certificate=certificate)
+
+
+def _proved(network: Network, claim: Property, tree: ProofTree) -> Certification:
+    """For a tree whose every step the checker has made."""
+    words, vacuous = property_words(claim), vacuity(claim, tree)
     return Certification(
-        verdict=proof.verdict,
+        verdict=Verdict.PROVED,
         reason="the property holds" + (" vacuously" if vacuous else ""),
         claim=words,
-        assumptions=assumptions(proof.network),
+        assumptions=assumptions(network),
         evidence=f"{proof_words(tree)}, each step made by the checker.",
-        warnings=vacuity_warnings(proof.claim, vacuous),
-        certificate=certificate_of(tree, proof.network, proof.claim, words),
+        warnings=vacuity_warnings(claim, vacuous),
+        certificate=certificate_of(tree, network, claim, words),
         proved_share=1.0,
     )
 

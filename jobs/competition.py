@@ -1,6 +1,7 @@
 """VNN-LIB's standard command line, and the result file of the VNN-COMP competition."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,8 @@ def verify(
 ) -> tuple[Certification, str]:
     """The result, and its text: in the standard's form, or if `listed` in that of VNN-LIB 1.0."""
     claim = load_property(query)
-    network = load_network(_model_path(claim, networks))
-    result = certify(network, claim, timeout=timeout)
+    network = load_network(path := _model_path(claim, networks))
+    result = replace(certify(network, claim, timeout=timeout), inputs=(path, query))
     if (found := result.counterexample) is None:
         timed_out = "timeout" if listed else "timed-out"
         undecided = timed_out if result.reason == "timeout" else "unknown"

@@ -1,6 +1,6 @@
 """A classifier's or a policy's robustness on a data set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,30 +8,23 @@ import numpy as np
 
 from ..models.dataset import read_dataset
 from ..models.errors import InputError, excerpt, located
-from ..models.lipschitz.evidence import certificate_of as lipschitz_certificate
+from ..models.files import FilePath
 from ..models.network.classifier import as_judged
 from ..models.network.named_activations import Activations
-from ..models.network.perturbation import (
-    METHODS,
-    NORMS,
-    DatasetEvidence,
-    Perturbation,
-    certificate_of,
-    read_radii,
-)
+from ..models.network.perturbation import NORMS, Perturbation, read_radii
 from ..models.numbers import Number, Rational, nearest_float, rational
 from ..models.run import Run, deadline_after
 from ..report.progress import progress_bar
-from ..solvers.network.dataset import DatasetSearch
 from ..verify.network.dataset import DatasetProof
 from ..verify.verdict import Rejected
+from .batches.folder import ROBUSTNESS_FILE, Folder, begin
+from .batches.points import Survey
+from .batches.workers import Scheduler, hire
 from .inputs import NetworkSource, concrete, load_network, one_of
 from .robustness_results import Robustness, result_of
 from .threads import blas_threads
 
 EFFORT, EFFORT_FOR_RADII = 2.0, 0.2
-LIPSCHITZ_SHARE = 1 - 2.0**-20
-"""Of a Lipschitz radius, what a certificate claims: another machine's last digits may differ."""
 
 
 def robustness(
@@ -48,6 +41,9 @@ def robustness(
     output: str | None = None,
     timeout: float | None = None,
     seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler | None = None,
+    folder: FilePath | None = None,
     progress: bool = True,
 ) -> Robustness:
     """Decide for each point whether any input within `eps` has another class, or a tie.
@@ -56,6 +52,8 @@ def robustness(
     more than that. `labels=False` says that there are none. `eps` may have an entry for each input.
     Without `eps`, bracket each point's true radius. `clip` is the valid range of the inputs.
     `effort` is the seconds of search for each point that the cheap methods leave.
+    The work uses `jobs` cores, by default all, or Dask: `scheduler` is an address or a client.
+    Results are saved in `folder` as they finish, and the same call resumes from it.
     """
     deadline, norm = deadline_after(timeout), one_of("norm", str(norm).removesuffix(".0"), NORMS)
     if delta is not None and labels:
@@ -75,33 +73,42 @@ def robustness(
     if dataset.is_rounded and perturbation.clip:
         low, high = (rational(nearest_float(end)) for end in perturbation.clip)
         perturbation = replace(perturbation, clip=(low, high))
-    with progress_bar(progress) as show, blas_threads(model.weights):
-        run = Run(deadline, seed, show)
+    place = None if folder is None else begin(folder, [network, data])
+    with (
+        progress_bar(progress) as show,
+        hire(jobs, scheduler) as workers,
+        blas_threads(model.weights, jobs),
+    ):
+        run = Run(deadline, seed, show, workers)
         try:
             proof = DatasetProof(model, dataset, perturbation, run)
         except Rejected as fault:
             raise InputError(str(fault)) from None
-        search = DatasetSearch(proof, effort, run)
-        search.decide()
-    by_slopes = proof.methods == METHODS.index("lipschitz")
-    slopes = search.slopes if by_slopes.any() else None
-    inner = slopes and lipschitz_certificate(
-        model, slopes.question, replace(slopes.evidence(), pair=None), {}
-    )
-    radii = np.where(by_slopes, proof.radii * LIPSCHITZ_SHARE, proof.radii)
-    evidence = DatasetEvidence(proof.methods, radii, proof.attacks, search.trees, inner)
+        survey = Survey(proof, run, place and Folder(place.path / "parts"), scheduler is not None)
+        survey.decide(effort)
     result = result_of(proof)
     stated = {"words": result.claim, "reading": dict(model.reading)}
     stated |= {"labels": False} if dataset.classes is None else {}
-    hashes = {"network": model.digest, "data": dataset.digest}
-    certificate = certificate_of(perturbation, evidence, hashes, stated)
-    hint = (
-        "Time ran out."
-        if search.timed_out
-        else "More --effort may settle them." * bool(result.undecided)
+    hint = survey.obstacle or "More --effort may settle them." * bool(result.undecided)
+    resumed = f" Parts resumed: {survey.resumed:,}." * bool(survey.resumed)
+    result = replace(
+        result,
+        certificate=survey.certificate(stated),
+        evidence=result.evidence + resumed,
+        undecided=f"{result.undecided} {hint}".strip(),
+        inputs=(network, data),
     )
-    undecided = f"{result.undecided} {hint}".strip()
-    return replace(result, certificate=certificate, undecided=undecided, inputs=(network, data))
+    if place:
+        result.save(place.path / ROBUSTNESS_FILE)
+        place.summarise(_table(result))
+    return result
+
+
+def _table(result: Robustness) -> Iterator[Sequence[str]]:
+    yield "point", *(columns := ("label", "status", "method", "lower", "upper"))
+    for number, point in enumerate(result.points):
+        cells = (number, *(getattr(point, column) for column in columns))
+        yield ["" if cell is None else str(cell) for cell in cells]
 
 
 def _delta(given: Number) -> Rational:

@@ -1,6 +1,7 @@
 """What `robustness` returns, read from the checker's state, and the recheck of its certificate."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,11 +39,19 @@ class Point:
     """Every input within this distance has its class, or moves no output by more than δ."""
     upper: float
     """Some input within this distance does not."""
-    adversarial: Array | None = field(repr=False)
+    _number: int = field(repr=False)
+    _attacks: Mapping[int, Array] = field(repr=False)
+
+    @property
+    def adversarial(self) -> Array | None:
+        """It is kept out of memory until it is asked for."""
+        attack = self._attacks.get(self._number)
+        return None if attack is None else attack.copy()
 
     def to_json(self) -> dict[str, Any]:
-        adversarial = None if self.adversarial is None else self.adversarial.tolist()
-        return vars(self) | {"upper": json_float(self.upper), "adversarial": adversarial}
+        adversarial = None if (attack := self.adversarial) is None else attack.tolist()
+        own = {name: getattr(self, name) for name in ("label", "status", "method", "lower")}
+        return own | {"upper": json_float(self.upper), "adversarial": adversarial}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,17 +74,13 @@ class Robustness(Result):
 
 
 def _point(proof: DatasetProof, k: int) -> Point:
-    eps, method, attack = (
-        proof.perturbation.eps,
-        METHODS[proof.methods[k]] or None,
-        proof.attacks.get(k),
-    )
+    eps, method = proof.perturbation.eps, METHODS[proof.methods[k]] or None
     if proof.wrong[k]:
         status = "tied" if proof.data.classes is None else "misclassified"
     elif eps is None:
         status = "bracketed" if proof.leads[k] > 0 else "undecided"
     else:
-        status = "certified" if method else "undecided" if attack is None else "broken"
+        status = "certified" if method else "broken" if k in proof.attacks else "undecided"
     lower = float(proof.radii[k]) if eps is None or not method else float_below(eps)
     label = (
         proof.data.labels[rule.classes[k]]
@@ -83,7 +88,7 @@ def _point(proof: DatasetProof, k: int) -> Point:
         else [json_float(value) for value in (rule.own[0][k] / 2 + rule.own[1][k] / 2).tolist()]
     )
     upper = 0.0 - printable_below(-float(proof.distances[k]))
-    return Point(label, status, method, printable_below(lower), upper, attack)
+    return Point(label, status, method, printable_below(lower), upper, k, proof.attacks)
 
 
 def result_of(proof: DatasetProof) -> Robustness:

@@ -1,5 +1,6 @@
 """How a job uses the machine: the threads of BLAS, and freed memory."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
@@ -11,10 +12,21 @@ THREADED_ENTRIES = 1 << 17
 _controller = cache(ThreadpoolController)
 
 
-def blas_threads(entries: int) -> AbstractContextManager[object]:
+def blas_threads(entries: int, most: int | None = None) -> AbstractContextManager[object]:
     """On small matrices threads gain nothing, and on a busy machine they cost a factor of ten."""
     # Having freed one large block, glibc reuses smaller ones and stops mapping each afresh.
     np.empty(30 << 20, np.uint8)
-    if entries >= THREADED_ENTRIES:
+    if (limit := most if entries >= THREADED_ENTRIES else 1) is None:
         return nullcontext()
-    return _controller().limit(limits=1, user_api="blas")
+    # After a fork, any new limit would make OpenBLAS start all its threads again.
+    blas = _controller().select(user_api="blas")
+    if all(library.num_threads <= limit for library in blas.lib_controllers):
+        return nullcontext()
+    return blas.limit(limits=limit)
+
+
+def become_worker() -> None:
+    """One thread from now on, also for libraries that are loaded later."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    blas_threads(0)

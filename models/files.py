@@ -5,7 +5,10 @@ import gzip
 import lzma
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import InputError
 
@@ -39,7 +42,13 @@ def read_text(path: FilePath, limit: int) -> str:
 
 
 def write_atomically(path: FilePath, data: bytes) -> None:
-    """Afterwards the file holds all of `data`, or is as it was."""
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Afterwards the file holds all that was written, or is as it was."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"{path}: cannot be written: it is not a regular file")
@@ -47,7 +56,7 @@ def write_atomically(path: FilePath, data: bytes) -> None:
     try:
         with open(draft, "xb") as stream:
             try:
-                stream.write(data)
+                yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
                 stream.close()

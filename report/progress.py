@@ -32,6 +32,7 @@ def progress_bar(shown: bool) -> Iterator[Progress]:
         if bar is None:
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # its thread would keep workers from being forked
             layout = "{desc} |{bar}|"
             bar = tqdm(desc=text, initial=share, total=1, bar_format=layout, leave=False)
             cleanup.enter_context(bar)

@@ -1,12 +1,18 @@
 """Branch and bound on the input box of one case, by driving the checker's steps."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
+from ...models.network.activations import Ramp
 from ...models.network.proof import ExactSteps, Hints
 from ...models.numbers import Array
-from ...verify.network.goals import CaseProof
+from ...verify.network.goals import CaseProof, Goals
+from ...verify.network.loans import Loan
 from ...verify.network.rule import SPARE, Bound
 from .attack import Attack
+from .crew import Borrower
 from .hints import choose_hints
 from .log import ProofLog
 from .splitting import choose_inputs
@@ -49,10 +55,24 @@ class Brancher:
         self._at_root = dict(at_root)
         self._outer = np.array(proof.case.box.outer)
         self._exact_credit = 4.0
+        self._credit_lent = 0.0
+
+    @property
+    def waiting(self) -> int:
+        return sum(map(len, self.proof.waiting))
+
+    @property
+    def at_once(self) -> int:
+        return self.proof.goals_at_once
+
+    @property
+    def open_goals(self) -> list[Goals]:
+        """Between two steps: those that wait here, and those that are lent."""
+        return self.proof.waiting + self.proof.lent
 
     def unproved(self) -> float:
         """The share of the case's box, by volume, that may still hold an unsafe input."""
-        goals = [*self.proof.waiting, self.proof.batch[self.proof.batch.unfinished]]
+        goals = [*self.open_goals, self.proof.batch[self.proof.batch.unfinished]]
         return self._given_up + sum(self._volume(part.limits) for part in goals)
 
     def _volume(self, limits: Array) -> float:
@@ -60,8 +80,27 @@ class Brancher:
         sides = np.where(upper > lower, (box[1] - box[0]) / (upper - lower), 1)
         return float(sides.prod(axis=1).sum())
 
-    def step(self) -> None:
-        """Work on one batch of goals."""
+    def stub(self) -> Borrower:
+        return partial(_borrow, self.proof.stub(), self.log.ramp)
+
+    def lend(self, count: int) -> tuple[Loan[Goals], float]:
+        return self.proof.lend(count), self._exact_credit
+
+    def findings(self) -> tuple[Any, ...]:
+        earned = self._exact_credit - self._credit_lent
+        return self.proof.receipt(), self.log, self.visited, self.met_tie, self._given_up, earned
+
+    def join(self, lent: tuple[Loan[Goals], float], findings: tuple[Any, ...]) -> int:
+        receipt, log, visited, met_tie, given_up, earned = findings
+        self.proof.take_back(receipt, self.log.graft(log, lent[0].goals.labels))
+        self.visited += visited
+        self.met_tie |= met_tie
+        self._given_up += given_up
+        self._exact_credit = max(self._exact_credit + earned, 0)
+        return visited
+
+    def step(self) -> int:
+        """Work on one batch of goals, and return how many there were."""
         proof = self.proof
         proof.take()
         nodes = proof.batch.labels
@@ -81,6 +120,7 @@ class Brancher:
             self.log.refuted(nodes[goals], disjuncts, hints, useful)
         self.log.branched(nodes, cuts, variables, points, children)
         proof.branch(cuts, variables, points, children)
+        return len(nodes)
 
     def _refute(self, worst: _Worst) -> list[tuple[Array, Array, Hints]]:
         """Bound every open disjunct of the batch, and return the steps taken."""
@@ -135,3 +175,13 @@ class Brancher:
                     self._exact_credit -= 1
                     break
                 self._refute_exactly(goal, disjunct, steps)
+
+
+def _borrow(
+    stub: CaseProof, ramp: Ramp, lent: tuple[Loan[Goals], float], attack: Attack
+) -> Brancher:
+    (loan, credit), log = lent, ProofLog(ramp)
+    log.new_nodes(len(loan.goals))
+    part = Brancher(stub.borrow(loan, attack.run), attack, log, {})
+    part._exact_credit = part._credit_lent = credit
+    return part

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ...models.lipschitz.evidence import Question
 from ...models.network.perturbation import Perturbation
 from ...models.network.proof import ProofTree
 from ...models.numbers import Array, float_above, float_below, nearest_floats
-from ...models.run import OutOfTime, Run
+from ...models.run import Run
 from ...verify.lipschitz.proof import LipschitzProof
 from ...verify.network.claims import PropertyProof
 from ...verify.network.dataset import DatasetProof
@@ -29,61 +29,66 @@ BISECTIONS = 9
 CLOSE_ENOUGH = 1.01
 
 
+class Known(NamedTuple):
+    """For each point, what has been shown elsewhere. It only steers the search."""
+
+    certified: Array
+    radii: Array
+    distances: Array
+
+
+@np.errstate(all="ignore")
+def bound_slopes(proof: DatasetProof, run: Run) -> LipschitzProof | None:
+    """Certify what a Lipschitz bound can. For images in ℓ∞ that is nothing."""
+    network = proof.network
+    if proof.perturbation.norm == "inf" and network.inputs > 16:
+        return None
+    run = Run(run.share(0.25).deadline, run.seed)
+    slopes = LipschitzProof(network, Question(), np.zeros((2, 0)), run)
+    is_worth_it = network.variables - network.inputs <= SDP_NEURONS
+    method = "sdp" if is_worth_it and len(proof.leads) >= SDP_POINTS else "product"
+    search_slopes(slopes, method, "auto", run)
+    proof.by_lipschitz(slopes)
+    return slopes
+
+
 class DatasetSearch:
-    def __init__(self, proof: DatasetProof, effort: float, run: Run) -> None:
-        self.proof, self.effort, self.run = proof, effort, run
+    """For as many points as make one batch."""
+
+    def __init__(self, proof: DatasetProof, known: Known, run: Run) -> None:
+        self.proof, self.known, self.run = proof, known, run
         self.network, self.perturbation = proof.network, proof.perturbation
         self.trees: dict[int, ProofTree] = {}
-        self.slopes: LipschitzProof | None = None
-        self.timed_out = False
+
+    def _open(self) -> Array:
+        if self.perturbation.eps is None:
+            return np.flatnonzero(self.proof.correct)
+        return self.proof.undecided[~self.known.certified[self.proof.undecided]]
 
     @np.errstate(all="ignore")
-    def decide(self) -> None:
-        proof, eps = self.proof, self.perturbation.eps
-        try:
-            if self.perturbation.norm != "inf" or self.network.inputs <= 16:
-                self._by_lipschitz()
-            if eps is None:
-                for part in self._each(np.flatnonzero(proof.correct), "bracketed"):
-                    self._bracket(part)
-                for point in self._each(np.flatnonzero(proof.correct), "narrowed", alone=True):
-                    self._narrow(int(point[0]))
-                return
-            for stage, name in (
-                (partial(proof.by_bounds, method="interval", spare=SPARE), "tried by intervals"),
-                (self._attack, "attacked"),
-                (partial(proof.by_bounds, method="linear", spare=SPARE), "tried by linear bounds"),
-            ):
-                for part in self._each(proof.undecided, name):
-                    stage(part, np.full(len(part), float_above(eps)))
-            for point in self._each(proof.undecided, "searched", alone=True):
-                self._search(int(point[0]), float_above(eps), time.monotonic() + self.effort)
-        except OutOfTime:
-            self.timed_out = True
-
-    def _each(self, which: Array, done: str, alone: bool = False) -> Iterator[Array]:
-        count = 0
-        for part in (
-            which[: len(which) * (self.effort > 0), None] if alone else self.proof.batches(which)
+    def sweep(self) -> None:
+        """The cheap methods."""
+        by_bounds = partial(self.proof.by_bounds, spare=SPARE)
+        if (eps := self.perturbation.eps) is None:
+            return self._bracket(which) if len(which := self._open()) else None
+        for stage in (
+            partial(by_bounds, method="interval"),
+            self._attack,
+            partial(by_bounds, method="linear"),
         ):
-            self.run.check_time()
-            self.run.progress(
-                lambda count=count: count / len(which), f"of {len(which):,} points {done}"
-            )
-            yield part
-            count += len(part)
+            if len(which := self._open()):
+                stage(which, np.full(len(which), float_above(eps)))
 
-    def _by_lipschitz(self) -> None:
-        run = replace(self.run.share(0.25), progress=Run().progress)
-        self.slopes = LipschitzProof(self.network, Question(), np.zeros((2, 0)), run)
-        small = self.network.variables - self.network.inputs <= SDP_NEURONS
-        search_slopes(
-            self.slopes,
-            "sdp" if small and len(self.proof.leads) >= SDP_POINTS else "product",
-            "auto",
-            run,
-        )
-        self.proof.by_lipschitz(self.slopes)
+    @np.errstate(all="ignore")
+    def settle(self, effort: float) -> None:
+        """So many seconds of search for each point that is left."""
+        for point in self._open().tolist():
+            deadline = time.monotonic() + effort
+            if (eps := self.perturbation.eps) is None:
+                self._narrow(point, deadline)
+            else:
+                self._search(point, float_above(eps), deadline)
+            self.run.check_time()
 
     def _lead(self, which: Array, _: Array, outputs: Array) -> tuple[Array, dict[int, Array]]:
         """The lead where it is thinnest, with a little room so that float32 agrees."""
@@ -126,11 +131,11 @@ class DatasetSearch:
         guess = np.minimum(guess, proof.distances[which]) / 2
         _bisect(lambda radii: proof.by_bounds(which, radii, "linear", SPARE), guess)
 
-    def _narrow(self, point: int) -> None:
-        proof, deadline = self.proof, time.monotonic() + self.effort
+    def _narrow(self, point: int, deadline: float) -> None:
+        proof, known = self.proof, self.known
         while (
-            (low := proof.radii[point])
-            and (high := proof.distances[point]) > CLOSE_ENOUGH * low
+            (low := max(proof.radii[point], known.radii[point]))
+            and (high := min(proof.distances[point], known.distances[point])) > CLOSE_ENOUGH * low
             and low < 1e30
         ):
             if not self._search(point, float(math.sqrt(low * min(high, 4 * low))), deadline):
@@ -138,7 +143,7 @@ class DatasetSearch:
 
     def _search(self, point: int, radius: float, deadline: float) -> bool:
         """Whether the search settled the point at this radius."""
-        run = Run(min(deadline, self.run.deadline), self.run.seed)
+        run = Run(min(deadline, self.run.deadline), self.run.seed, self.run.progress)
         attempt = PropertyProof(self.network, self.proof.claim(point, radius), run)
         tree = search(attempt, run)
         if attempt.violation:

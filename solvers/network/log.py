@@ -1,5 +1,7 @@
 """The log of the checker's steps, which becomes the certificate."""
 
+from typing import Any
+
 import numpy as np
 
 from ...models.network.activations import Ramp
@@ -25,6 +27,10 @@ class _Table:
     def truncate(self, length: int) -> None:
         while self.length > length:
             self.length -= len(self.parts.pop()[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A few long arrays travel faster than many short ones."""
+        return vars(self) | {"parts": [self.columns()]}
 
     def columns(self) -> list[Array]:
         return [np.concatenate(column) for column in zip(*self.parts, strict=True)]
@@ -95,6 +101,21 @@ class ProofLog:
         self._cuts.append_entries(nodes, faces, ~np.isnan(faces))
         split = variables >= 0
         self._splits.append(nodes[split], children[split], variables[split], points[split])
+
+    def graft(self, part: "ProofLog", tops: Array) -> Array:
+        """Add the log of the subtrees below these nodes. Returns the number here of its nodes."""
+        count = part.nodes - len(tops)
+        nodes = np.concatenate([tops, self.new_nodes(count) + np.arange(count)])
+        self.exact |= {int(nodes[node]): proofs for node, proofs in part.exact.items()}
+        for table, others in ((self._multipliers, part._multipliers), (self._slopes, part._slopes)):
+            refutations, *rest = others.columns()
+            table.append(refutations + self._refutations.length, *rest)
+        for table, others in ((self._refutations, part._refutations), (self._cuts, part._cuts)):
+            owners, *rest = others.columns()
+            table.append(nodes[owners], *rest)
+        parents, children, *rest = part._splits.columns()
+        self._splits.append(nodes[parents], nodes[children], *rest)
+        return nodes
 
     def tree(self) -> ProofTree:
         children, variables = np.full((2, self.nodes), -1, np.int32)

@@ -1,14 +1,19 @@
 """Branch and bound on the neurons of one goal, for one disjunct, by driving the checker's steps."""
 
+from copy import copy
+from typing import Any
+
 import numpy as np
 
 from ...models.network.proof import Entries, NeuronTree
 from ...models.numbers import Array
 from ...verify.network.goals import CaseProof
+from ...verify.network.loans import Loan
 from ...verify.network.neurons import MAX_DEPTH, NeuronProof
 from ...verify.network.rule import SPARE
 from .attack import Attack
 from .condensed import Condensed, F
+from .crew import Borrower
 from .dual import Dual, Trials
 from .linear_program import solve_node
 
@@ -35,9 +40,13 @@ class NeuronSearch:
         rows, constants = system.express(pending, table.constant[members])
         self.rows, self.constants = rows * self._units[:, None], constants * self._units
         self.start_from(Trials.fresh(system, 1, len(members)), ROOT_STEPS)
+        self.at_once = min(max(BATCH_ENTRIES // (system.unstable + 1), 32), 512)
+        self._clear_log()
+
+    def _clear_log(self) -> None:
         self._splits: list[tuple[Array, ...]] = [(np.zeros(0, np.int32),) * 2 + (np.zeros(0, F),)]
         self._leaves: list[tuple[Array, ...]] = []
-        self._leaf_bytes = 0
+        self._leaf_bytes = self._visited = 0
         self.closed_share, self.least = 0.0, -np.inf
 
     def start_from(self, root: Trials, steps: int) -> None:
@@ -45,13 +54,48 @@ class NeuronSearch:
         self._waiting, self._steps = [(np.zeros(1, int), np.ones(1), root)], steps
 
     @property
-    def bytes(self) -> int:
-        waiting = sum(len(nodes) for nodes, _, _ in self._waiting)
-        each = 4 * (self.system.inputs + 5 * self.system.unstable)
-        return self._leaf_bytes + each * waiting + 100 * self.proof.count
+    def waiting(self) -> int:
+        return sum(len(nodes) for nodes, _, _ in self._waiting)
 
-    def _take(self) -> tuple[Array, Array, Trials]:
-        parts, room = [], min(max(BATCH_ENTRIES // (self.system.unstable + 1), 32), 512)
+    @property
+    def bytes(self) -> int:
+        each = 4 * (self.system.inputs + 5 * self.system.unstable)
+        return self._leaf_bytes + each * self.waiting + 100 * self.proof.count
+
+    def stub(self) -> Borrower:
+        stub = copy(self)
+        stub.proof, stub._waiting = self.proof.stub(), []
+        stub._clear_log()
+        del stub.attack
+        return stub._borrow
+
+    def lend(self, count: int) -> tuple[Loan[Array], Array, Trials]:
+        nodes, shares, trials = self._take(count)
+        return self.proof.lend(nodes), shares, trials
+
+    def _borrow(self, lent: tuple[Loan[Array], Array, Trials], attack: Attack) -> "NeuronSearch":
+        part, (loan, shares, trials) = copy(self), lent
+        part.proof, part.attack = self.proof.borrow(loan), attack
+        part._waiting = [(np.arange(len(shares)), shares, trials)]
+        part._clear_log()
+        return part
+
+    def findings(self) -> tuple[Any, ...]:
+        log = self._splits, self._leaves, self._waiting
+        return self.proof.receipt(), *log, self.closed_share, self._visited
+
+    def join(self, lent: object, findings: tuple[Any, ...]) -> int:
+        receipt, splits, leaves, waiting, closed_share, visited = findings
+        numbers = self.proof.take_back(receipt).astype(np.int32)
+        self._splits += [(numbers[nodes], *rest) for nodes, *rest in splits]
+        for nodes, *rest in leaves:
+            self._log_leaves(numbers[nodes], *rest)
+        self._waiting += [(numbers[nodes], shares, trials) for nodes, shares, trials in waiting]
+        self.closed_share += closed_share
+        return visited
+
+    def _take(self, room: int) -> tuple[Array, Array, Trials]:
+        parts = []
         while self._waiting and room:
             nodes, shares, trials = self._waiting.pop()
             if len(nodes) > room:
@@ -68,7 +112,8 @@ class NeuronSearch:
 
     def step(self) -> int:
         """Work on one batch of nodes, and return how many there were."""
-        nodes, shares, trials = self._take()
+        nodes, shares, trials = self._take(self.at_once)
+        self._visited += len(nodes)
         (dual := self._dual(trials)).ascend(self._steps, 0)
         self._steps, value = STEPS[: len(self.system.blocks) or 1][-1], dual.bound()
         if len(lagging := np.flatnonzero(dual.gaps().sum(axis=1) < -value)):
@@ -118,9 +163,12 @@ class NeuronSearch:
         closed[hopeful] = done = bounds > 0
         rows, columns = np.array(np.nonzero(pushes[done]), np.int32)
         leaves = nodes[closed].astype(np.int32), multipliers[done], shares[done]
-        self._leaves.append((*leaves, rows, columns, pushes[done][rows, columns]))
-        self._leaf_bytes += sum(part.nbytes for part in self._leaves[-1])
+        self._log_leaves(*leaves, rows, columns, pushes[done][rows, columns])
         return closed
+
+    def _log_leaves(self, *tables: Array) -> None:
+        self._leaves.append(tables)
+        self._leaf_bytes += sum(table.nbytes for table in tables)
 
     def _split(
         self, nodes: Array, shares: Array, trials: Trials, gaps: Array, value: Array

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...verify.network.goals import CaseProof
 from ...verify.network.rule import SPARE
 from .attack import Attack
 from .condensed import Condensed
+from .crew import Crew
 from .dual import Dual, Trials
 from .log import ProofLog
 from .neurons import ROOT_STEPS, NeuronSearch
@@ -80,22 +82,24 @@ class Refiner:
                 NeuronSearch(self.proof, system, d, self.attack) for d in disjuncts.tolist()
             ]
             _tune_roots(system, self._searches)
-            for search in list(self._searches):
-                self._step(search)
-            # The hardest first, as that is where a counterexample is likeliest.
-            for search in sorted(self._searches, key=lambda search: search.least):
-                while not search.proof.proved and self._visited < limit:
-                    self._step(search)
+            with Crew(self.attack, is_alone=budget < math.inf) as crew:
+                for search in list(self._searches):
+                    self._after(search.step(), crew)
+                # The hardest first, as that is where a counterexample is likeliest.
+                self._searches.sort(key=lambda search: search.least)
+                while self._searches and self._visited < limit:
+                    self._after(crew.advance(self._searches), crew)
         self._searches = []
 
-    def _step(self, search: NeuronSearch) -> None:
-        self._visited += search.step()
-        if search.proof.proved:
-            self._searches.remove(search)
-            self._steps.append(search.tree())
+    def _after(self, visited: int, crew: Crew) -> None:
+        self._visited += visited
+        if proved := [search for search in self._searches if search.proof.proved]:
+            self._searches = [search for search in self._searches if search not in proved]
+            self._steps += [search.tree() for search in proved]
         elif self._visited >= self._next_attack:
             # Ever more seldom, as hope of a counterexample fades.
-            self.attack.climb(self._open, min(self._next_attack // 16, 64), 50)
+            restarts = min(self._next_attack // 16, 64)
+            crew.attack(partial(Attack.climb, disjuncts=self._open, restarts=restarts, steps=50))
             self._next_attack *= 3
         self._watch(sum(search.bytes for search in self._searches))
 

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from ...models.network.proof import ExactSteps, ProofTree
-from ...models.run import OutOfTime, Run
+from ...models.run import Lost, OutOfTime, Run
 from ...verify.network.claims import PropertyProof
 from ...verify.network.exact import ExactGoal
 from .attack import Attack, Found, Undecidable
 from .branching import Brancher
+from .crew import Crew
 from .log import ProofLog
 from .neurons import Stuck
 from .refining import Refiner
@@ -56,6 +57,8 @@ def search(proof: PropertyProof, run: Run) -> ProofTree | Unfinished | None:
         return Unfinished(ROUNDING, state.share())
     except OutOfMemory:
         return Unfinished("the proof outgrew the memory limit", state.share())
+    except Lost as fault:
+        return Unfinished(str(fault), state.share())
     if proof.proved:
         return state.log.tree()
     thin = ROUNDING if proof.network.is_noisy else "some margins are too thin to settle"
@@ -115,16 +118,18 @@ class _Search:
 
     def _split_inputs(self, number: int, attack: Attack, settled: dict[int, ExactSteps]) -> None:
         brancher, next_effort = self._begin(number, attack, settled), 64
-        while brancher.proof.waiting:
-            brancher.step()
-            if brancher.visited >= next_effort and brancher.proof.waiting:
-                next_effort *= 4
-                _attack_harder(attack, brancher.visited)
-                if _settle_whole_box(brancher, settled):
-                    self.log.drop_last_tree()
-                    brancher = self._begin(number, attack, settled)
-            goals = brancher.proof.waiting
-            self._watch(attack, sum(part.limits.nbytes + part.open.nbytes for part in goals))
+        with Crew(attack) as crew:
+            while brancher.open_goals:
+                crew.advance([brancher])
+                if brancher.visited >= next_effort and brancher.open_goals:
+                    next_effort *= 4
+                    crew.attack(partial(_attack_harder, visited=brancher.visited))
+                    if _settle_whole_box(brancher, settled):
+                        crew.recall()
+                        self.log.drop_last_tree()
+                        brancher = self._begin(number, attack, settled)
+                goals = brancher.open_goals
+                self._watch(attack, sum(part.limits.nbytes + part.open.nbytes for part in goals))
 
     def _begin(self, number: int, attack: Attack, settled: dict[int, ExactSteps]) -> Brancher:
         case_proof = self.proof.begin(number, RAMP, self.log.new_tree())
@@ -150,7 +155,7 @@ def _settle_whole_box(brancher: Brancher, settled: dict[int, ExactSteps]) -> boo
     if not budget:
         return False
     whole = ExactGoal.within(proof.network, proof.case.box, proof.method, proof.run)
-    still_open = np.concatenate([goals.open for goals in proof.waiting]).sum(axis=0)
+    still_open = np.concatenate([goals.open for goals in brancher.open_goals]).sum(axis=0)
     for disjunct in np.argsort(-still_open)[: np.count_nonzero(still_open)].tolist():
         steps = settle(whole, proof.case.disjuncts[disjunct], budget, brancher.attack.offer)
         if steps is None:

@@ -146,7 +146,7 @@ def test_the_lipschitz_margin_comes_first():
 
 def altered(result, claim=(), **arrays):
     old = result.certificate
-    return replace(old, claim=old.claim | dict(claim), arrays=old.arrays | arrays)
+    return replace(old, claim=old.claim | dict(claim), arrays={**old.arrays, **arrays})
 
 
 @pytest.mark.parametrize("norm", NORMS)

@@ -1,12 +1,15 @@
 """What has been shown about each point of a data set, and the only steps that add to it."""
 
 import math
+from collections.abc import MutableMapping
+from dataclasses import replace
 
 import numpy as np
 
+from ...models.certificate import Certificate
 from ...models.dataset import Dataset
 from ...models.network.graph import Network
-from ...models.network.perturbation import METHODS, DatasetEvidence, Perturbation
+from ...models.network.perturbation import METHODS, DatasetEvidence, Perturbation, contents_of
 from ...models.network.proof import ProofTree
 from ...models.numbers import Array, Rational, exact_array, float_above, float_below, root_above
 from ...models.property.unsafe_set import Case, Property
@@ -45,7 +48,7 @@ class DatasetProof:
         self.radii, self.methods = np.zeros(count), np.zeros(count, np.int8)
         self.distances = np.where(self.wrong, 0.0, np.inf)
         """Upper bounds on how far away the lead is lost."""
-        self.attacks: dict[int, Array] = {}
+        self.attacks: MutableMapping[int, Array] = {}
 
     @property
     def correct(self) -> Array:
@@ -61,6 +64,10 @@ class DatasetProof:
         return np.flatnonzero(self.correct & ~self.certified & np.isinf(self.distances))
 
     @property
+    def hashes(self) -> dict[str, str]:
+        return {"network": self.network.digest, "data": self.data.digest}
+
+    @property
     def verdict(self) -> Verdict:
         unsure = (~self.correct & ~self.wrong).any() or (
             self.perturbation.eps is not None and len(self.undecided)
@@ -73,14 +80,38 @@ class DatasetProof:
     def batches(self, which: Array) -> list[Array]:
         return batches(self.network, which)
 
-    def _record(self, which: Array, radii: Array, method: str) -> None:
+    def data_of(self, which: Array) -> Dataset:
+        classes = None if self.data.classes is None else self.data.classes[which]
+        return replace(self.data, inputs=self.data.inputs[which], classes=classes)
+
+    def adopt(self, which: Array, part: Certificate) -> Array:
+        """Take another checker's word for the radii that it has shown of `data_of(which)`.
+
+        Its attacks are confirmed again. Returns where its radius is the one that now stands.
+        """
+        perturbation, evidence = contents_of(part, self.network.inputs)
+        own = {"network": self.network.digest, "data": self.data_of(which).digest}
+        insist(
+            part.hashes == own and perturbation == self.perturbation, "a part is of another whole"
+        )
+        is_better = np.zeros(len(which), bool)
+        for number in set(evidence.methods.tolist()) - {0}:
+            by = evidence.methods == number
+            is_better[by] = self._record(which[by], evidence.radii[by], METHODS[number])
+        if attacks := evidence.attacks:
+            self.by_attack(which[list(attacks)], np.array(list(attacks.values())))
+        return is_better
+
+    def _record(self, which: Array, radii: Array, method: str) -> Array:
         eps = self.perturbation.eps
-        better = self.correct[which] & ((radii > self.radii[which]) | ~self.certified[which])
+        is_new = (radii > self.radii[which]) | (self.methods[which] == 0)
+        better = (self.leads[which] > 0) & is_new
         better &= radii >= (0 if eps is None else float_above(eps))
         self.radii[which[better]], self.methods[which[better]] = (
             radii[better],
             METHODS.index(method),
         )
+        return better
 
     @np.errstate(all="ignore")
     def by_lipschitz(self, proof: LipschitzProof) -> None:

@@ -7,6 +7,7 @@ which its disjunct is open. When no goal is left, no input is unsafe.
 The search and `recheck` both drive this class, so a certificate is the log of its steps.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from ...models.property.unsafe_set import Case, RowTable
 from ...models.run import Run
 from ..verdict import insist
 from .exact import ExactGoal, check_steps
+from .loans import Ledger, Loan, Receipt
 from .rule import FLOOR, Bound, Relaxation
 
 MAX_BATCH = 512
@@ -42,6 +44,14 @@ class Goals:
     def __getitem__(self, which: Array | slice) -> "Goals":
         return Goals(self.labels[which], self.limits[:, which], self.open[which])
 
+    @staticmethod
+    def joined(parts: "list[Goals]") -> "Goals":
+        return Goals(
+            np.concatenate([goals.labels for goals in parts]),
+            np.concatenate([goals.limits for goals in parts], axis=1),
+            np.concatenate([goals.open for goals in parts]),
+        )
+
 
 def root_limits(network: Network, lower: Array, upper: Array) -> Array:
     """For one box, or for a row of boxes, with nothing known of the neurons."""
@@ -63,6 +73,9 @@ class CaseProof:
         self.batch = Goals(np.array([label]), root_limits(network, *case.box.outer), everything)
         self.waiting, self.batch = [self.batch], self.batch[:0]
         self._abandoned = False
+        self._ledger: Ledger[Goals] = Ledger()
+        entries = sum(node.size for node in network.nodes) + len(case.disjuncts)
+        self.goals_at_once = min(max(BATCH_ENTRIES // entries, 1), MAX_BATCH)
         longest = self.rows.members.shape[1]
         self.refutations_at_once = max(
             BATCH_ENTRIES // (longest * network.width + network.variables), 1
@@ -71,24 +84,57 @@ class CaseProof:
 
     @property
     def proved(self) -> bool:
-        return not (self.waiting or self.batch.open.any() or self._abandoned)
+        return not (self.waiting or self.batch.open.any() or self._abandoned or self.lent)
 
-    def take(self) -> None:
-        """Make the newest goals the batch, and tighten the limits on their neurons."""
-        insist(not self.batch.open.any(), "a goal was left open")
-        entries = sum(node.size for node in self.network.nodes) + len(self.case.disjuncts)
-        room, parts = min(max(BATCH_ENTRIES // entries, 1), MAX_BATCH), []
+    @property
+    def lent(self) -> list[Goals]:
+        return list(self._ledger.lent.values())
+
+    def _newest(self, room: int) -> Goals:
+        parts = []
         while self.waiting and room:
             goals = self.waiting.pop()
             if len(goals) > room:
                 self.waiting.append(goals[np.arange(room, len(goals))])
             parts.append(goals[:room])
             room -= len(parts[-1])
-        self.batch = Goals(
-            np.concatenate([goals.labels for goals in parts]),
-            np.concatenate([goals.limits for goals in parts], axis=1),
-            np.concatenate([goals.open for goals in parts]),
-        )
+        return Goals.joined(parts)
+
+    def lend(self, count: int) -> Loan[Goals]:
+        goals = self._newest(count)
+        return Loan(self._ledger.lend(goals), goals)
+
+    def stub(self) -> "CaseProof":
+        """A copy with no goals, to send to those who will borrow some."""
+        stub = copy(self)
+        stub.waiting, stub.batch, stub._ledger = [], self.batch[:0], self._ledger.stub()
+        for of_last_batch in ("relaxation", "_bounded", "_hull"):
+            vars(stub).pop(of_last_batch, None)
+        return stub
+
+    def borrow(self, loan: Loan[Goals], run: Run) -> "CaseProof":
+        """A proof of the loan's goals alone, which it labels from 0."""
+        part, goals = copy(self), loan.goals
+        part.run, part._ledger = run, self._ledger.borrow(loan.ticket)
+        part.waiting = [Goals(np.arange(len(goals)), goals.limits, goals.open)]
+        return part
+
+    def receipt(self) -> Receipt[tuple[list[Goals], bool]]:
+        insist(not self.batch.open.any(), "a goal was left open")
+        return self._ledger.receipt((self.waiting, self._abandoned))
+
+    def take_back(self, receipt: Receipt[tuple[list[Goals], bool]], labels: Array) -> None:
+        """`labels` has the new name for each of the borrower's."""
+        left, abandoned = receipt.left
+        left = [Goals(labels[goals.labels], goals.limits, goals.open) for goals in left]
+        self._ledger.redeem(receipt.ticket)
+        self._abandoned |= abandoned
+        self.waiting += left
+
+    def take(self) -> None:
+        """Make the newest goals the batch, and tighten the limits on their neurons."""
+        insist(not self.batch.open.any(), "a goal was left open")
+        self.batch = self._newest(self.goals_at_once)
         self.relaxation = Relaxation(
             self.network, self.batch.limits, self.method, self.run, self.case.box.rounded_ball
         )

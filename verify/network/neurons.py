@@ -3,15 +3,21 @@
 Invariant: every unsafe input of the goal lies, with its neurons' values, in an open node.
 """
 
+from copy import copy
+
 import numpy as np
 
 from ...models.network.proof import Choices
 from ...models.numbers import Array
 from ..verdict import Rejected, insist
 from .goals import CaseProof
+from .loans import Ledger, Loan, Receipt
 from .rule import check_columns
 
 MAX_DEPTH = 1000
+
+Subtree = tuple[Array, Array, Array, Array]
+"""For each split its node, its column and its point, and for each node whether it is open."""
 
 
 class NeuronProof:
@@ -22,15 +28,21 @@ class NeuronProof:
         self._relaxation, self.columns = proof.relaxation, columns
         check_columns(proof.network, columns)
         self._root = proof.relaxation.limits[:, goal, columns]
-        self.count = self._open_count = 1
-        # By node: its parent, the column that was split, and the point. Odd nodes are lower halves.
-        self._parent: Array = np.zeros(1, np.intp)
-        self._column: Array = np.zeros(1, np.intp)
-        self._point, self._open = np.zeros(1), np.ones(1, bool)
+        self._is_whole = True
+        self._start(self._root[:, None], Ledger())
+
+    def _start(self, tops: Array, ledger: Ledger[Array]) -> None:
+        """The first nodes have the limits `tops`. After them come pairs of halves, lower first."""
+        self._tops, self._ledger = tops, ledger
+        self.count = self._open_count = self._first_half = tops.shape[1]
+        # By node: its parent, the column that was split, and the point.
+        self._parent: Array = np.zeros(self.count, np.intp)
+        self._column: Array = np.zeros(self.count, np.intp)
+        self._point, self._open = np.zeros(self.count), np.ones(self.count, bool)
 
     @property
     def proved(self) -> bool:
-        return self._open_count == 0
+        return self._open_count == 0 and not self._ledger.lent
 
     def _leave(self, nodes: Array) -> None:
         known = ((nodes >= 0) & (nodes < self.count)).all() and len(np.unique(nodes)) == len(nodes)
@@ -43,6 +55,9 @@ class NeuronProof:
         insist(((columns >= 0) & (columns < len(self.columns))).all(), "a split names no variable")
         insist(np.isfinite(points).all(), "a split's point is not finite")
         self._leave(nodes)
+        return self._add_halves(nodes, columns, points)
+
+    def _add_halves(self, nodes: Array, columns: Array, points: Array) -> Array:
         halves = slice(self.count, self.count + 2 * len(nodes))
         if halves.stop > len(self._open):
             self._parent, self._column, self._point, self._open = (
@@ -57,17 +72,20 @@ class NeuronProof:
 
     def limits(self, nodes: Array) -> Array:
         limits = np.repeat(self._root[:, None], len(nodes), axis=1)
-        rows = np.arange(len(nodes))
+        rows, tops = np.arange(len(nodes)), nodes.copy()
         for _ in range(MAX_DEPTH + 1):
-            if not len(rows := rows[nodes > 0]):
+            if not len(rows := rows[tops[rows] >= self._first_half]):
+                np.maximum(limits[0], self._tops[0, tops], out=limits[0])
+                np.minimum(limits[1], self._tops[1, tops], out=limits[1])
                 return limits
-            nodes = nodes[nodes > 0]
-            side, column, point = nodes % 2, self._column[nodes], self._point[nodes]
+            nodes = tops[rows]
+            side = (nodes - self._first_half + 1) % 2
+            column, point = self._column[nodes], self._point[nodes]
             old = limits[side, rows, column]
             limits[side, rows, column] = np.where(
                 side, np.minimum(old, point), np.maximum(old, point)
             )
-            nodes = self._parent[nodes]
+            tops[rows] = self._parent[nodes]
         raise Rejected(f"a tree of neurons is more than {MAX_DEPTH:,} deep")
 
     def refute(
@@ -81,6 +99,46 @@ class NeuronProof:
         choices = Choices(self.columns, shares, self.limits(nodes))
         bound = proof.combination(goals, disjuncts, multipliers, choices, pushes, spare)
         self._leave(nodes[bound.value > 0])
-        if self.proved:
-            proof.batch.open[self._goal, self._disjunct] = False
+        self._close_if_proved()
         return bound.value
+
+    def _close_if_proved(self) -> None:
+        insist(self._proof.relaxation is self._relaxation, "the goal has been left")
+        if self.proved and self._is_whole:
+            self._proof.batch.open[self._goal, self._disjunct] = False
+
+    def lend(self, nodes: Array) -> Loan[Array]:
+        """The loan holds the nodes' limits."""
+        self._leave(nodes)
+        return Loan(self._ledger.lend(nodes.copy()), self.limits(nodes))
+
+    def stub(self) -> "NeuronProof":
+        """A copy with no nodes, to send to those who will borrow some."""
+        return self._part(self._tops[:, :0], self._ledger.stub())
+
+    def borrow(self, loan: Loan[Array]) -> "NeuronProof":
+        """A proof of the loan's nodes alone, which it numbers from 0."""
+        return self._part(loan.goals, self._ledger.borrow(loan.ticket))
+
+    def _part(self, tops: Array, ledger: Ledger[Array]) -> "NeuronProof":
+        part = copy(self)
+        part._is_whole = False
+        part._start(tops, ledger)
+        return part
+
+    def receipt(self) -> Receipt[Subtree]:
+        lower = slice(self._first_half, self.count, 2)
+        splits = self._parent[lower], self._column[lower], self._point[lower]
+        return self._ledger.receipt((*splits, self._open[: self.count]))
+
+    def take_back(self, receipt: Receipt[Subtree]) -> Array:
+        """Graft the borrower's subtrees on. Returns the number here of each of its nodes."""
+        parents, columns, points, is_open = receipt.left
+        lent = self._ledger.redeem(receipt.ticket)
+        numbers = np.concatenate([lent, self.count + np.arange(2 * len(parents))])
+        self._open[lent] = True
+        self._open_count += len(lent)
+        self._add_halves(numbers[parents], columns, points)
+        self._leave(numbers[~is_open])
+        self._close_if_proved()
+        return numbers
