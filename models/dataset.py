@@ -188,7 +188,9 @@ def _read_csv(
 ) -> tuple[Array, list[Any] | None, list[int]]:
     """The first row's width says whether there are labels, if the caller does not."""
     lines = io.StringIO(text, newline="").readlines()
-    start, delimiter, names_label = _first_row(lines)
+    # A controller may well observe a target.
+    label_names = _LABEL_NAMES - {"target"} if labelled is False else _LABEL_NAMES
+    start, delimiter, names_label = _first_row(lines, label_names)
     if names_label and labelled is False:
         raise InputError("its header says that the first column is a label; take that column out")
     has_labels, rows, numbers = names_label or labelled, [], []
@@ -219,7 +221,7 @@ def _read_csv(
     return (table[:, 1:], first, numbers) if has_labels else (table, None, numbers)
 
 
-def _first_row(lines: list[str]) -> tuple[int, str, bool]:
+def _first_row(lines: list[str], label_names: set[str]) -> tuple[int, str, bool]:
     """Lines of words above the numbers are a title or a header, which may name a label."""
     has_header = names_label = False
     for number, line in enumerate(lines[:TITLE_LINES]):
@@ -232,8 +234,8 @@ def _first_row(lines: list[str]) -> tuple[int, str, bool]:
             )
         if _NUMERIC.match(first) or (rest and not counted and all(map(_NUMERIC.match, rest))):
             return number, delimiter, names_label
-        if delimiter != " " and first not in _LABEL_NAMES and _LABEL_NAMES & set(rest):
+        if delimiter != " " and first not in label_names and label_names & set(rest):
             raise InputError(f"line {number + 1}: the label must be the first column")
         has_header |= delimiter != " " and bool(first)
-        names_label |= first in _LABEL_NAMES
+        names_label |= first in label_names
     raise InputError("has no rows of numbers")

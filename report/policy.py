@@ -33,7 +33,7 @@ def noise_reason(cases: Sequence[Any]) -> str:
     case = cases[-1]
     under = f"; under noise of {_eps(case.eps)},"
     if case.failure_probability is None:
-        return f"{under} in {_between(case.value)}"
+        return f"{under} the value is in {_between(case.value)}"
     return f"{under} failure is at most {_at_most(case.failure_probability)}"
 
 

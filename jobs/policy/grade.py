@@ -9,6 +9,7 @@ import numpy as np
 
 from ...models.certificate import POLICY, Certificate
 from ...models.errors import InputError, excerpt
+from ...models.mdp.floats import simple_number
 from ...models.mdp.model import Mdp
 from ...models.mdp.objectives import Objective
 from ...models.mdp.question import Question, encode_question, encode_witness
@@ -71,7 +72,13 @@ def grade_network(
     certificate = Certificate(
         POLICY,
         claim,
-        Deferred(lambda: {"model": model.digest} | controller.hashes),
+        Deferred(
+            lambda: {
+                "model": model.digest,
+                "network": network.digest,
+                "observations": controller.digest,
+            }
+        ),
         Deferred(
             lambda: (
                 {name: encode_witness(witness) for name, witness in advisor.log.items()}
@@ -89,7 +96,7 @@ def _levels(eps: Any, sweep: Any, inputs: int) -> list[Perturbation]:
     if sweep is not None and (eps is not None or isinstance(sweep, str) or not np.iterable(sweep)):
         raise InputError("sweep is a list of values for eps, and takes its place")
     given = ([] if eps is None else [eps]) if sweep is None else sweep
-    levels = [Perturbation.within(read_radii(each)) for each in given]
+    levels = [Perturbation.within(read_radii(each, simple_number)) for each in given]
     for noise in levels:
         if fault := noise.fault(inputs):
             several = "; for several amounts of noise, repeat --eps, or in Python give sweep"

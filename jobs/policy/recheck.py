@@ -8,6 +8,7 @@ from ...models.certificate import Certificate
 from ...models.errors import InputError, excerpt
 from ...models.mdp.names import text
 from ...models.mdp.question import decode_question
+from ...models.network.classifier import with_two_classes
 from ...models.network.perturbation import Perturbation
 from ...models.network.proof import whole
 from ...models.numbers import parse_number
@@ -34,9 +35,13 @@ def recheck_policy(
     model = model_as_certified(inputs[0], certificate, progress)
     with decoding():
         mdp, question = decode_question(model, claim)
+    digest = with_two_classes(network).digest
+    insist(certificate.hashes.get("network") == digest, "it was made for another network")
     controller = fit(mdp, network, inputs[2] if len(inputs) == 3 else None)
-    for name, words in (("network", "another network"), ("observations", "other observations")):
-        insist(certificate.hashes.get(name) == controller.hashes[name], f"it was made for {words}")
+    insist(
+        certificate.hashes.get("observations") == controller.digest,
+        "it was made for other observations",
+    )
     if (objective := question.objective) is None or question.task != "evaluate":
         raise Rejected("it grades nothing")
     with decoding():

@@ -81,6 +81,8 @@ def from_gymnasium(
     elif options:
         raise InputError("options go with an environment's id, not with one that is already made")
     core = environment.unwrapped
+    if hasattr(core, "num_envs"):
+        raise InputError("expected one environment, or its id, not a vector of them")
     if not hasattr(core, "P") or not hasattr(core, "initial_state_distrib"):
         raise InputError(
             "is not tabular: it needs the tables P and initial_state_distrib. For a controller in "

@@ -1,6 +1,6 @@
 """The inputs near a point of a data set, and the certificate about all of the points."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,12 +26,12 @@ NORMS = {"inf": np.inf, "2": 2, "1": 1}
 METHODS = ("", "lipschitz", "interval", "linear", "search")
 
 
-def read_radii(given: Any) -> list[Rational]:
+def read_radii(given: Any, number: Callable[[Any], Rational] = rational) -> list[Rational]:
     """One ε, or one for each input: as a list, or as text with commas between them."""
     if isinstance(given, str):
         given = given.split(",")
     with located("eps"):
-        radii = [rational(radius) for radius in np.array(given, object).ravel()]
+        radii = [number(radius) for radius in np.array(given, object).ravel()]
         if not radii:
             raise InputError("is empty")
     return radii

@@ -51,9 +51,9 @@ class Controller:
         return allowed
 
     @property
-    def hashes(self) -> dict[str, str]:
-        seen = Dataset(self.observations, None, (), False).digest
-        return {"network": self.network.digest, "observations": seen}
+    def digest(self) -> str:
+        """Of the observations, as a data set with no labels."""
+        return Dataset(self.observations, None, (), False).digest
 
 
 def fit(mdp: Mdp, network: Network, observations: Any) -> Controller:
@@ -102,7 +102,10 @@ def _own_observations(mdp: Mdp, network: Network, states: Array, actions: int) -
     names = list(mdp.states)
     count = next((k for k, name in enumerate(names) if name != k), len(names))
     if states[-1] >= count:
-        raise InputError("the model's states have names, so give each one's --observations")
+        raise InputError(
+            "the model's states have names, so give each one's observation: with --observations, "
+            "or to recheck as a third input"
+        )
     if network.inputs == 1:
         return states[:, None], "The network sees the state's number."
     if network.inputs != count:
@@ -120,9 +123,10 @@ def _given_observations(mdp: Mdp, network: Network, states: Array, given: Any) -
     is_file = isinstance(given, str | os.PathLike)
     if is_file and Path(given).suffix.lower() not in (".npy", ".npz"):
         with located(given):
-            seen = in_order(_read_table(given, mdp, network))
-        rounded = "Each decimal in the observations is taken as the nearest float64."
-        return seen, rounded * has_decimals(seen)
+            by_state, columns = _read_table(given, mdp, network)
+            seen = in_order(by_state)
+        rounded = " Each decimal is taken as the nearest float64." * has_decimals(seen)
+        return seen, f"The inputs are the columns {excerpt(', '.join(columns), 200)}.{rounded}"
     with nullcontext() if is_file else located("observations"):
         if isinstance(given, Mapping):
             return in_order({mdp.number_of(name): row for name, row in given.items()}), ""
@@ -141,9 +145,9 @@ def _row(by_state: Mapping[int, Any], state: int, name: Name, network: Network) 
     return flat_inputs([by_state[state]], network, lambda _: place)[0]
 
 
-def _read_table(path: FilePath, mdp: Mdp, network: Network) -> dict[int, list[float]]:
+def _read_table(path: FilePath, mdp: Mdp, network: Network) -> tuple[dict[int, Any], list[str]]:
     """Each column but `state` is an input, in order. A state with no choice may have none."""
-    found: dict[int, list[float]] = {}
+    found, row = dict[int, Any](), {}
     for line, row in read_table(path, ("state",), ".*"):
         with located(f"line {line}"):
             if (state := mdp.number_of(name := row.pop("state") or "")) in found:
@@ -151,4 +155,4 @@ def _read_table(path: FilePath, mdp: Mdp, network: Network) -> dict[int, list[fl
             if any(row.values()) or len(mdp.choices_of(state)) > 1:
                 network.check_shape([len(row)])
                 found[state] = [nearest_float(cell_number(cell or "")) for cell in row.values()]
-    return found
+    return found, list(row)

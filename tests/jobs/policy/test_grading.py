@@ -172,6 +172,7 @@ def test_each_input_has_its_own_noise():
     network = [np.array([[1, 0], [0, 1]])]
     result = evaluate(FORK, network, observations=[[1, 0.1]], sweep=["0.8,0", [0.3, 0.7]])
     assert [case.failure_probability for case in result.worst_cases] == [0, 0.25]
+    assert result.worst_case.eps == (Fraction(3, 10), Fraction(7, 10))
 
 
 def test_an_action_that_a_state_lacks_is_passed_over():
