@@ -22,9 +22,8 @@ from ..network.search import search
 
 RIVALS = 3
 """An action is bounded against this many of the best at the true observation."""
-FEW = 64
-"""With more undecided actions than this, only those that move a bound are searched."""
-FIRST_SECONDS = 0.25
+FEW, FIRST_SECONDS, HARD_SECONDS = 64, 0.25, 1.0
+"""Of many or hard undecided actions, only those that a bound rests on are searched."""
 
 Telling = Callable[[Run], Array]
 """Gives the choices that the bounds now rest on."""
@@ -42,9 +41,8 @@ class ActionSearch:
         with suppress(OutOfTime):
             self._bound()
             undecided = proof.undecided
-            for part in batches(
-                self.network, np.array([pair for pair in known if undecided[pair]])
-            ):
+            pairs = np.array([pair for pair in known if undecided[pair]])
+            for part in batches(self.network, pairs):
                 inputs = np.array([known[row, k] for row, k in part.tolist()])
                 proof.by_inputs(part[:, 0], part[:, 1], inputs)
             for part in self._each(batches(self.network, np.argwhere(proof.undecided)), "attacked"):
@@ -57,14 +55,13 @@ class ActionSearch:
         """The actions that have had the least time go next, and get four times as much."""
         allowed = np.full(self.proof.possible.shape, FIRST_SECONDS)
         while self.effort and (left := self.proof.undecided & (allowed < np.inf)).any():
-            if left.sum() > FEW:
+            if left.sum() > FEW or allowed[left].min() > HARD_SECONDS:
                 left &= telling(self.run)[self.controller.choices]
                 if not left.any():
                     return
             seconds = float(allowed[left].min())
-            for row, output in self._each(
-                list(np.argwhere(left & (allowed == seconds))), "searched"
-            ):
+            pairs = list(np.argwhere(left & (allowed == seconds)))
+            for row, output in self._each(pairs, "searched"):
                 timed_out = self._search(int(row), int(output), seconds)
                 allowed[row, output] = 4 * seconds if timed_out else np.inf
 
@@ -76,9 +73,8 @@ class ActionSearch:
 
     def _bound(self) -> None:
         controller, undecided = self.controller, self.proof.undecided
-        for part in self._each(
-            batches(self.network, np.flatnonzero(undecided.any(axis=1))), "bounded"
-        ):
+        parts = batches(self.network, np.flatnonzero(undecided.any(axis=1)))
+        for part in self._each(parts, "bounded"):
             scores = self.network.evaluate(controller.points(part))
             best = np.argsort(np.where(controller.offered[part], -scores, np.inf))[:, :RIVALS]
             places, outputs = np.nonzero(undecided[part])
@@ -93,21 +89,15 @@ class ActionSearch:
     ) -> tuple[Array, dict[int, Array]]:
         """How far each action is behind the best, with a little room so that float32 agrees."""
         is_rival = self.controller.offered[rows] & (own[:, None] != np.arange(scores.shape[1]))
-        forms = differences(
-            np.where(is_rival, scores, -np.inf).argmax(axis=1), own, scores.shape[1]
-        )
+        best = np.where(is_rival, scores, -np.inf).argmax(axis=1)
+        forms = differences(best, own, scores.shape[1])
         lag = np.vecdot(forms, scores) + 1e-5 * np.abs(scores).max(axis=1)
         return lag, {len(self.network.nodes) - 1: forms}
 
     def _attack(self, rows: Array, outputs: Array) -> None:
-        points, radii = (
-            self.controller.points(rows),
-            np.full(len(rows), float_above(self.proof.eps)),
-        )
-        region, objective = (
-            region_inside(self.proof.noise, points, radii),
-            partial(self._lag, rows, outputs),
-        )
+        points, objective = self.controller.points(rows), partial(self._lag, rows, outputs)
+        radii = np.full(len(rows), float_above(self.proof.eps))
+        region = region_inside(self.proof.noise, points, radii)
         found, lags = descend(self.network, region, region.project(points), objective, 24, self.run)
         if (wins := lags < 0).any():
             self.proof.by_inputs(rows[wins], outputs[wins], as_fed(found, points)[wins])
