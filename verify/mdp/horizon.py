@@ -44,11 +44,6 @@ def backward(
 
     Without given policies, each state's first best action wins.
     """
-    if len(given) == 1 and given[0].is_deterministic and mdp.choices > mdp.size:
-        policy = given[0].on(mdp)
-        only = (Policy.choosing(policy.chain, np.arange(mdp.size)),)
-        found = backward(policy.chain, policy.mean(reward), discount, final, steps, only, run)
-        return found[0], found[1], given * steps
     backup = Backup(mdp, reward, discount, run)
     if steps * ((common := int(lcm(*set(backup.units)))).bit_length() - 1) > MAX_BITS:
         raise InputError(f"over {steps:,} steps the values would pass {MAX_BITS:,} bits")
