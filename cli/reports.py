@@ -1,6 +1,7 @@
 """The option --report, and the commands on reports and certificates."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -28,16 +29,17 @@ def reporting(command: click.Command) -> click.Command:
     def run(report: str | None, **given: Any) -> int:
         if report is None:
             return job(**given)
-        from ..jobs.reports.places import certificate_beside, check_report
+        from ..jobs.reports.places import check_report, check_unasked
         from ..jobs.reports.write import publish
 
         saved, files = given.get("output"), [*_words([*given.values()])]
         check_report(report, files)
         if saved is None and "output" in given:
-            certificate_beside(report, files)
+            check_unasked(Path(report).with_suffix(".cert"), files)
         status = job(**given)
         result = click.get_current_context().meta[RESULT]
-        for path in publish(result, report, saved, is_saved=saved is not None):
+        also_read = [given.get(option) for option in ("props", "box", "point")]
+        for path in publish(result, report, saved, saved is not None, also_read):
             click.echo(f"wrote {path}", err=True)
         return status
 

@@ -1,7 +1,6 @@
 """Run proof scripts: ours by name, or a user's own."""
 
 import difflib
-import html
 import linecache
 import os
 import sys
@@ -23,6 +22,7 @@ from ..proofs.script import Proof, Script, Session, StepFailed, scripts_in
 from ..report import proofs as words
 from ..report.progress import progress_bar
 from ..report.proofs import TheoremReport
+from ..report.summary import Summary
 from ..verify.symbolic.claims import Instance, Proved, Refuted, Scope, failure
 from ..verify.verdict import Rejected, Verdict
 from .result import Result
@@ -50,8 +50,9 @@ class Proofs(Result):
         return words.text(self.theorems, self.in_full)
 
     def _repr_html_(self) -> str:
-        blocks = "".join(report.summary().html() for report in self.theorems)
-        return f"<p>{html.escape(self.reason)}</p>{blocks}"
+        shown = (report for report in self.theorems if self.in_full or report.has_failed)
+        headline = Summary(self.reason, {}).html(self.verdict) * (len(self.theorems) > 1)
+        return headline + "".join(report._repr_html_() for report in shown)
 
 
 def prove(

@@ -31,19 +31,23 @@ def recheck(
     """Check a certificate against your own copies of what it is about.
 
     `exact` replays a proof about a network in rationals. An MDP's always is. In place of a
-    certificate may stand the folder of a case's report, and `run_scripts` then lets the case's
-    proof scripts run.
+    certificate may stand a batch's folder, or with no inputs the folder of a case's report.
+    `run_scripts` lets a case's proof scripts run.
     """
     source = certificate if isinstance(certificate, str | os.PathLike) else None
-    if source is not None and (os.path.isdir(source) or origin_of(source) is not None):
+    if source is not None and inputs and os.path.isdir(source):
+        from .batches.recheck import recheck_folder
+
+        return recheck_folder(source, inputs, exact, progress)
+    if (
+        source is not None
+        and not inputs
+        and (os.path.isdir(source) or origin_of(source) is not None)
+    ):
         from .reports.recheck import recheck_reports
 
-        if inputs:
-            raise InputError(f"{source}: a case's report names its own inputs, so give no others")
         return recheck_reports(source, exact, run_scripts, progress)
     certificate = _load(certificate)
-    if not inputs:
-        raise InputError(f"a {certificate.kind} needs the files that it is about")
     try:
         if certificate.kind == MDP_ANSWER:
             from .mdp.questions import recheck_mdp

@@ -64,7 +64,7 @@ class Result:
         return self._summary().text()
 
     def _repr_html_(self) -> str:
-        return self._summary().html()
+        return self._summary().html(self.verdict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

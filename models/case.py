@@ -114,6 +114,11 @@ class Requirement:
     """The keys that describe the job, as the file has them."""
 
     @property
+    def is_list(self) -> bool:
+        """Whether its one input is a list of instances to certify."""
+        return self.job == "certify" and len(self.inputs) == 1
+
+    @property
     def scripts(self) -> list[str]:
         return [given for given in self.inputs if self.job == "prove" and _is_script(given)]
 
@@ -200,6 +205,7 @@ def _requirement(table: Mapping[str, Any], folder: Path, names: Mapping[str, Nam
     if (job := _value(table, "job", _TEXT).lower()) not in JOBS:
         raise InputError(f"the job {excerpt(job)} is not one of {', '.join(JOBS)}")
     files, keys = (words.split() for words in JOBS[job])
+    files = ["instances"] if job == "certify" and "instances" in table else files
     as_table(table, ("id", "text", "job", *files, *keys, *(_LIMITS if job in MEASURING else ())))
     inputs: list[str] = []
     for key in files:

@@ -79,7 +79,7 @@ class TheoremReport:
         return self.summary().text()
 
     def _repr_html_(self) -> str:
-        return self.summary().html()
+        return self.summary().html(self.verdict)
 
 
 def statement_lines(statements: Sequence[Statement]) -> list[tuple[str, Sequence[str]]]:

@@ -25,7 +25,7 @@ from .deriving import (
 )
 from .entries import illustrated
 from .fitting import check_names
-from .places import check_report, check_unasked, format_of, is_free, make_folder
+from .places import check_report, check_unasked, folder_beside, format_of, is_free, make_folder
 from .write import ILLUSTRATED, versions, writer_of
 
 
@@ -40,7 +40,7 @@ def run_case(
     case = read_case(path)
     allow_scripts(case, run_scripts)
     target = Path(report or Path(folder or case.path.parent, f"{case.path.stem}.html"))
-    layout = Layout(case, target, Path(folder or target.with_name(f"{target.stem}-certificates")))
+    layout = Layout(case, target, Path(folder or folder_beside(target)))
     _check_places(layout, is_asked=report is not None)
     results = []
     for requirement in case.requirements:
@@ -79,7 +79,8 @@ def _check_places(layout: Layout, is_asked: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is not a folder, so the certificates cannot go there")
     for requirement in case.requirements if folder.exists() else ():
-        check_unasked(layout.certificate(requirement), files)
+        if not requirement.is_list:
+            check_unasked(layout.certificate(requirement), files)
 
 
 def _part(
@@ -87,12 +88,16 @@ def _part(
 ) -> Entry:
     """Where the search gave up, an earlier run's certificate still counts if it is accepted."""
     saved = layout.certificate(requirement)
-    if result.certificate is not None:
+    if requirement.is_list:
+        for row in result.rows:
+            if not row.certificate:
+                (saved / f"{row.name}.cert").unlink(missing_ok=True)
+    if requirement.is_list or result.certificate is not None:
         result.save(saved)
     try:
         entry = derive(requirement, layout, False, progress, result)
     except Rejected as fault:
-        if result.verdict != Verdict.UNKNOWN:
+        if result.verdict != Verdict.UNKNOWN or requirement.is_list:
             raise RuntimeError(
                 f"{requirement.id}: a new certificate is rejected: {fault}"
             ) from None

@@ -7,8 +7,9 @@ import hashlib
 import json
 import math
 import os
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from importlib import import_module
@@ -21,14 +22,16 @@ from ...models.certificate import read_certificate
 from ...models.errors import InputError, located
 from ...models.mdp.question import Threshold
 from ...models.numbers import Interval, format_exact, rational
+from ...models.property.words import listing
 from ...report.pages.content import Entry, Report, tally
 from ...report.pages.naming import Naming
+from ...report.signs import tone
 from ...verify.mdp.answers import compared
 from ...verify.verdict import Rejected, Verdict, insist
 from ..recheck import recheck
 from ..result import Result, VacuityWarning
 from .entries import command, entry_of, is_file, subject_of
-from .fitting import insist_fits, unsettled
+from .fitting import NO_CERTIFICATE, insist_fits, unsettled
 from .places import controller_of, hashed, seen_from
 
 OWN_CHECK = ("check", "prove")
@@ -53,7 +56,7 @@ class Layout:
     certificates: Path
 
     def certificate(self, requirement: Requirement) -> Path:
-        return self.certificates / f"{requirement.id}.cert"
+        return self.certificates / f"{requirement.id}.{'list' if requirement.is_list else 'cert'}"
 
     def origin(self, underived: Sequence[str]) -> str:
         """The hash shows up a change to a picture, though it is no proof against a forger."""
@@ -98,6 +101,9 @@ def derive(
     if requirement.job in OWN_CHECK:
         result = run_job(requirement, progress) if ran is None else ran
         entry = entry_of(result, folder, None, naming)
+    elif requirement.is_list:
+        result = _rechecked_list(requirement, saved, exact)
+        entry = entry_of(result, folder, saved, naming)
     elif saved.exists():
         result = _rechecked(requirement, saved, exact, progress)
         entry = entry_of(result, folder, saved, naming)
@@ -107,14 +113,11 @@ def derive(
         entry = replace(entry, claim=naming.words(entry.claim))
     named = {given.name for given in entry.inputs}
     others = [file for file in files_of(requirement) if seen_from(folder, file) not in named]
-    written = (
-        f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in requirement.written.items()
-    )
     entry = replace(
         entry,
         label=requirement.id,
         sentence=requirement.text,
-        job=f"{requirement.job}: {', '.join(written)}",
+        job=f"{requirement.job}: {_keys(requirement.written)}",
         inputs=[*(hashed(folder, file) for file in others if os.path.isfile(file)), *entry.inputs],
     )
     return _limited(entry, requirement, result) if requirement.limits else entry
@@ -138,6 +141,24 @@ def _rechecked(requirement: Requirement, saved: Path, exact: bool, progress: boo
         return subject
     shows = found.shows or Verdict.UNKNOWN
     return replace(found, verdict=shows, reason=found.reason.replace("VIOLATED", "violated"))
+
+
+def _rechecked_list(requirement: Requirement, folder: Path, exact: bool) -> Result:
+    from ...models.instances import read_instances
+    from ..batches.results import Row, batch_of, names_of
+
+    instances, rows = read_instances(requirement.inputs[0]), []
+    for instance, name in zip(instances, names_of(instances), strict=True):
+        files = tuple(instance.path(cell) for cell in (instance.network, instance.property) if cell)
+        cells = {"line": instance.line, "network": instance.network, "property": instance.property}
+        row = Row(**cells, name=name, inputs=files, verdict="unknown", reason=NO_CERTIFICATE)
+        if len(files) == 2 and (saved := folder / f"{name}.cert").exists():
+            one = replace(requirement, inputs=tuple(map(str, files)))
+            found = _rechecked(one, saved, exact, progress=False)
+            notes = {"assumptions": found.assumptions, "warnings": found.warnings}
+            row = replace(row, verdict=str(found.verdict), certificate=saved, **notes)
+        rows.append(row)
+    return batch_of(rows, requirement.inputs[0])
 
 
 def _exactly(value: Any) -> Interval:
@@ -183,20 +204,46 @@ def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
         entry,
         verdict=str(verdict),
         reason=f"{subject} {verb} {demand}",
-        claim=f"{subject[0].upper()}{subject[1:]} is {demand}.",
-        evidence=f"{entry.claim}\n{entry.evidence}".strip(),
+        claim=f"{entry.claim}\nSo {subject} {verb} {demand}.",
         undecided=entry.undecided or "Whether the limit is met." * (verdict == Verdict.UNKNOWN),
     )
+
+
+def _sum_words(parts: Sequence[Entry]) -> str:
+    sentences = {
+        "bad": "Shown not to be met",
+        "open": "Not settled",
+        "good": "Shown as stated below",
+    }
+    groups = {kind: [p.label for p in parts if tone(p.verdict) == kind] for kind in sentences}
+    return "\n".join(
+        f"{sentences[kind]}: {listing(labels, str, ', ', 30)}."
+        for kind, labels in groups.items()
+        if labels
+    )
+
+
+def _written(value: Any) -> str:
+    """Near enough to TOML. A decimal was read as text."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, dict):
+        return f"{{ {_keys(value)} }}"
+    is_number = isinstance(value, str) and re.fullmatch(r"[-+]?\d[-+\d.eE]*", value)
+    return value if is_number else json.dumps(value, ensure_ascii=False)
+
+
+def _keys(table: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {_written(value)}" for key, value in table.items())
 
 
 def report_of(layout: Layout, parts: Sequence[Entry], explorers: Any) -> Report:
     case, verdicts = layout.case, [Verdict(part.verdict) for part in parts]
     has_scripts = any(requirement.scripts for requirement in case.requirements)
-    each = "the requirement" if len(parts) == 1 else f"each of the {len(parts):,} requirements"
     head = Entry(
         verdict=str(min(verdicts, key=_WORST_FIRST.index)),
         reason=", ".join(f"{count} {verdict}" for verdict, count in tally(map(str, verdicts))),
-        claim=case.tour or f"The job of {each} shows the claim that is stated under it.",
+        claim=case.tour or _sum_words(parts),
         warnings=[f"{part.label}: {warning}" for part in parts for warning in part.warnings],
         assumptions=[_JUDGEMENT, "Each requirement lists its own assumptions too."],
         undecided="\n".join(f"{part.label}: {part.undecided}" for part in parts if part.undecided),

@@ -10,7 +10,7 @@ from ...report.pages.content import Picture
 from ...report.pages.naming import Naming
 from ...report.plots import charts
 
-STEP, STEPS = Fraction(1, 10), 120
+STEP, STEPS = Fraction(1, 10), 80
 _STARTS = {"θ = π/2 at rest": (1.5707963267948966, 0), "θ = 0, ω = 1": (0, 1)}
 
 

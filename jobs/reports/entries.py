@@ -4,6 +4,7 @@ Any result has a verdict, a claim, assumptions and findings. Some kinds add tabl
 """
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,7 +17,7 @@ import numpy as np
 from ...models.errors import InputError
 from ...models.files import FilePath
 from ...models.run import OutOfTime
-from ...report.pages.content import Entry, Input, Picture
+from ...report.pages.content import Entry, Input, Picture, as_table
 from ...report.pages.naming import Naming
 from ...verify.verdict import Verdict
 from ..result import Recheck, Result
@@ -29,6 +30,7 @@ _KINDS = {
     "Robustness": ("network_tables.of_robustness", "network_pictures.of_robustness"),
     "Solution": ("mdp_tables.of_solution", "mdp_pictures.of_solution"),
     "Reachability": ("loops.of_loop", "loops.pictures"),
+    "Batch": ("batches.of_batch", "batches.pictures"),
     "Path": (None, "mdp_pictures.of_structure"),
     "Shield": (None, "mdp_pictures.of_structure"),
     "Check": ("texts.of_notes", None),
@@ -88,11 +90,10 @@ def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming:
     """Files are named as seen from `folder`."""
     subject = subject_of(result)
     inputs = [_input(folder, given) for given in result.inputs]
-    inputs += [hashed(folder, certificate)] if certificate else []
+    inputs += [hashed(folder, certificate)] if certificate and os.path.isfile(certificate) else []
     digests = result.certificate.hashes if result.certificate else {}
     inputs += [Input(f"the {role}, as loaded", str(digest)) for role, digest in digests.items()]
     confirming, call = _confirmation(result, folder, certificate)
-    findings = subject._findings().items()
     entry = Entry(
         verdict=str(result.verdict),
         reason=result.reason,
@@ -104,12 +105,37 @@ def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming:
         inputs=inputs,
         commands=[call] * bool(call),
         confirming=confirming,
-        findings={label: text for label, text in findings if text and text not in result.claim},
+        findings={k: text for k, text in subject._findings().items() if text not in result.claim},
     )
-    if result.verdict in (Verdict.UNKNOWN, Verdict.REJECTED) and not entry.undecided:
-        entry = replace(entry, undecided="Whether the claim is true.")
-    extend = _function(subject, 0)
-    return entry if extend is None else extend(entry, subject, naming, folder)
+    entry = _guarded(entry, result)
+    if extend := _function(subject, 0):
+        entry = extend(entry, subject, naming, folder)
+    findings = {label: _rounded(text) for label, text in entry.findings.items()}
+    tables = {label: as_table(label, text) for label, text in findings.items()}
+    return replace(
+        entry,
+        reason=_rounded(entry.reason),
+        claim=_rounded(entry.claim),
+        findings={label: text for label, text in findings.items() if not tables[label]},
+        tables=[*filter(None, tables.values()), *entry.tables],
+    )
+
+
+def _guarded(entry: Entry, result: Result) -> Entry:
+    """A result's claim may be what was asked, and not what was found."""
+    if result.verdict == Verdict.VIOLATED and hasattr(result, "counterexample"):
+        opening = "At least one of these is false:\n" if "\n" in entry.claim else "This is false: "
+        return replace(entry, claim=opening + entry.claim)
+    if result.verdict not in (Verdict.UNKNOWN, Verdict.REJECTED):
+        return entry
+    heading = "What was shown so far" if result.certificate else "Neither proved nor refuted"
+    heading = "Outcome" if entry.claim.startswith("Nothing is shown") else heading
+    return replace(entry, heading=heading, undecided=entry.undecided or "The whole question.")
+
+
+def _rounded(text: str) -> str:
+    """In small type, a tilde reads as a minus sign."""
+    return re.sub(r"(?<![^\s(])~(?=-?\d)", "≈", text).replace("≈-", "≈−")
 
 
 def illustrated(entry: Entry, result: Result, naming: Naming) -> Entry:

@@ -46,7 +46,7 @@ def frames() -> dict[str, Any]:
 def _height(error: Any) -> float:
     """From the top of the chart, in hundredths of its height."""
     low, high = DECADES
-    return round(100 * (high - math.log10(max(float(error), 10.0**low))) / (high - low), 1)
+    return round(100 * (high - math.log10(max(float(error), 10.0 ** (low - 3)))) / (high - low), 1)
 
 
 def _cliff(slip: str, step_reward: str, discount: str) -> dict[str, Any]:

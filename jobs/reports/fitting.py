@@ -21,6 +21,7 @@ from ...verify.verdict import Verdict, decoding, insist
 from ..inputs import load_network, load_problem, load_regions, load_state_map
 from ..result import Result
 
+NO_CERTIFICATE = "there is no certificate"
 Stated = dict[str, Any]
 """Parts of a certificate's claim. None stands for one that is absent too."""
 
@@ -183,7 +184,7 @@ def unsettled(requirement: Requirement) -> Result:
         claim, assumed = property_words(asked), assumptions(network)
     return Result(
         verdict=Verdict.UNKNOWN,
-        reason="there is no certificate",
+        reason=NO_CERTIFICATE,
         claim=claim,
         assumptions=assumed,
         inputs=requirement.inputs,

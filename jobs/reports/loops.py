@@ -6,6 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ...models.numbers import Array
 from ...report.pages.content import Entry, Picture
 from ...report.pages.naming import Naming
 from .entries import is_file
@@ -21,6 +24,14 @@ def of_loop(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     return replace(entry, claim=naming.words(entry.claim), inputs=inputs)
 
 
+def _until_outside(samples: Array, target: Array) -> Array:
+    """What a trajectory does after it has left is beside the point."""
+    if not samples.size:
+        return samples
+    outside = ((samples < target[0]) | (samples > target[1])).any(axis=2, keepdims=True)
+    return np.where(outside.cumsum(axis=1) > outside, np.nan, samples)
+
+
 def pictures(result: Any, naming: Naming) -> Iterator[Picture]:
     from ...report.plots import loops as plots
 
@@ -30,7 +41,7 @@ def pictures(result: Any, naming: Naming) -> Iterator[Picture]:
         result.lower[: STEPS + 1, :count],
         result.upper[: STEPS + 1, :count],
         result.target[:, :count],
-        result.samples[:, : STEPS + 1, :count],
+        _until_outside(result.samples[:, : STEPS + 1], result.target)[..., :count],
         None if escape is None else escape.states[:, :count],
     )
     caption = "The bounds on the state are proved. The thin lines are simulated."

@@ -26,7 +26,7 @@ from ..mdp.solutions import Solution
 from ..mdp.solve import evaluate
 from ..mdp.traces import Trace, value_iteration
 
-NODES, SAMPLES, SIDE, ARROWS, SWEEPS = 10, 2000, 64, 24, 30
+NODES, SAMPLES, SIDE, ARROWS, SWEEPS = 8, 2000, 64, 24, 30
 SMALL_CHOICES = 1000
 """Up to this size, an exact trace or occupancy costs no time."""
 _CELL = re.compile(r"[(r](\d{1,6})(?:, ?|c)(\d{1,6})\)?")
@@ -98,7 +98,8 @@ def _grid_drawing(
         if mdp.action_of(mdp.first_choice[state]) is None:
             names[row, column] = next((name for name in labels if mdp.labels[name][state]), "end")
             shades[row, column] = np.nan
-        for action in (mdp.action[choice] for choice in (chosen(state) if chosen else ())):
+        shares = {c: _float(p or 1) for c, p in (chosen(state) if chosen else {}).items()}
+        for action in (mdp.action[c] for c in shares if 2 * shares[c] >= max(shares.values())):
             arrows += [(row, column, *grid.steps[action])] if action in grid.steps else []
     left_out = f" Left out: all but one row and column in {stride}." * (stride > 1)
     left_out += " It is too large for arrows." * bool(chosen and shape.max() > ARROWS)
@@ -109,11 +110,11 @@ def _grid_drawing(
 def _graph(mdp: Mdp, value: Callable[[int], str], chosen: Chosen, meaning: str) -> Picture:
     """The states nearest the start, by the chosen moves if those reach enough."""
 
-    def successors(choice: int) -> dict[int, Any]:
+    def successors(choice: int) -> Mapping[int, Any]:
         is_long = mdp.first_edge[choice + 1] - mdp.first_edge[choice] > 10_000
         return {} if is_long else mdp.row(choice)
 
-    places = {state: k for k, state in enumerate(list(mdp.start)[:NODES])}
+    places = {next(iter(mdp.start)): 0}
     for choices in (chosen, lambda state: mdp.choices_of(state)[:100]):
         for state in (waiting := list(places)):
             for after in (after for choice in choices(state) for after in successors(choice)):
@@ -198,13 +199,13 @@ def of_solution(result: Solution, naming: Naming) -> Iterator[Picture]:
     if values is not None and (grid := _grid(mdp)):
         shade = lambda state: _float(values.look_up(state))  # noqa: E731
         draw, rest = _grid_drawing(mdp, grid, shade, "value", chosen if policy else None)
-        caption = f"Each cell's value, rounded, and the way that the policy aims{first}.{rest}"
+        caption = f"Each cell's value, rounded, and where the policy mostly aims{first}.{rest}"
         yield Picture("Values and policy", caption, draw)
         yield from _occupancy(mdp, grid, result)
     else:
         value = lambda state: "" if values is None else _brief(values.look_up(state))  # noqa: E731
         yield _graph(mdp, value, chosen, f"the policy{first}" * bool(policy))
-        if values is not None and mdp.size > NODES:
+        if values is not None and mdp.size > 3 * NODES:
             yield from _spread(mdp, values)
     objective, stated = result.objective, result.certificate.claim if result.certificate else {}
     is_plain = (
@@ -237,7 +238,7 @@ def _occupancy(mdp: Mdp, grid: Grid, result: Solution) -> Iterator[Picture]:
         shade = lambda state: sum(map(_float, visits.look_up(state).values()))  # noqa: E731
         draw, rest = _grid_drawing(mdp, grid, shade, "occupancy", None)
         is_share = isinstance(result.objective, Discounted)
-        caption = "The discounted share of its time that a run spends in each cell."
+        caption = "The discounted share of its time that a run spends in each cell, until it ends."
         yield Picture(
             "Occupancy", (caption if is_share else "Where a run spends its time.") + rest, draw
         )

@@ -70,7 +70,7 @@ def of_property(result: Any, naming: Naming) -> Iterator[Picture]:
         pictures.append(_boxes(network, case, tree, number, point, naming))
     own = evidence if isinstance(evidence, RangeClaim) and not which else None
     rows = [*dict.fromkeys(r for rows in case.disjuncts for r in rows if _outputs_in(r))]
-    if isinstance(evidence, RangeClaim) or not rows:
+    if not rows or (isinstance(evidence, RangeClaim) and network.outputs > 1):
         pictures.append(_output_ranges(network, case, own, naming))
     if rows:
         pictures.append(_condition_ranges(network, case, rows, naming))
@@ -99,12 +99,21 @@ def _ranges(network: Network, case: Case, weights: Array) -> list[dict[str, tupl
         count = int(np.clip(min(WORK // network.weights, 10**7 // network.width), 8, 2000))
         shares = np.random.default_rng(0).uniform(-0.2, 1.2, (count, network.inputs)).clip(0, 1)
         lower, upper = case.box.outer
-        values = summed.evaluate(lower + shares * (upper - lower))
-        found[plots.SAMPLED] = values.min(axis=0), values.max(axis=0)
+        if len(points := _admitted(network, case, lower + shares * (upper - lower))):
+            values = summed.evaluate(points)
+            found[plots.SAMPLED] = values.min(axis=0), values.max(axis=0)
     return [
         {name: (low[k], high[k]) for name, (low, high) in found.items() if high[k] - low[k] < 1e300}
         for k in range(len(weights))
     ]
+
+
+def _admitted(network: Network, case: Case, points: Array) -> Array:
+    """Those that meet the property's constraints between inputs."""
+    given = {tuple(row for row in rows if not _outputs_in(row)) for rows in case.disjuncts} or {()}
+    table = RowTable(Case(case.box, tuple(given)), network.inputs, network.outputs)
+    holds = points @ table.on_inputs.T + table.constant <= 0
+    return points[np.any(np.all(holds[:, table.members], axis=-1), axis=-1)]
 
 
 def _no_advice(box: int, relaxation: Any) -> tuple[()]:
@@ -142,9 +151,10 @@ def _condition_ranges(network: Network, case: Case, rows: list[Row], naming: Nam
         )
     ]
     caption = (
-        "One pass of each method over the whole input box, with no splitting and no constraints "
-        "between inputs. A bar that is clear of the hatching rules that condition out. One that "
-        "reaches into it decides nothing." + _first(len(shown), len(rows), "conditions")
+        "A bound that is clear of the hatching rules that condition out. These are single passes "
+        "over the whole input box, so they may reach into it where a proof, which splits the box, "
+        "does not. The last bar is what sample inputs attain."
+        + _first(len(shown), len(rows), "conditions")
     )
     return Picture(
         "Ranges against the unsafe region", caption, partial(plots.ranges, panels=panels)
@@ -280,6 +290,8 @@ def of_slopes(result: Any, naming: Naming) -> Iterator[Picture]:
     methods = {"LipSDP": "SDP bound", "all-pattern": "all-pattern bound"}
     name = next((name for word, name in methods.items() if word in result.evidence), "proved bound")
     sizes = {"attained slope": result.lower, name: result.upper, "product of norms": result.product}
+    if result.weights:
+        del sizes["product of norms"]  # in that norm it says nothing
     rungs = {
         rung: (size, format_rounded(size, ROUND_CEILING if k else ROUND_FLOOR))
         for k, (rung, size) in enumerate(sizes.items())

@@ -37,6 +37,10 @@ def of_slopes(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     return named(replace(entry, claim="\n".join([entry.claim, *more]), findings=rest), naming)
 
 
+def _lower(point: Any) -> str:
+    return format_rounded(point.lower, ROUND_FLOOR, 4) if point.method else ""
+
+
 def of_robustness(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     def rank(pair: tuple[int, Any]) -> tuple[int, float]:
         return _ATTENTION.index(pair[1].status), pair[1].upper
@@ -46,7 +50,7 @@ def of_robustness(entry: Entry, result: Any, naming: Naming, folder: Path) -> En
             number,
             point.status,
             "" if isinstance(point.label, list) else point.label,
-            format_rounded(point.lower, ROUND_FLOOR, 4) if point.method else "",
+            "ε" if point.status == "certified" else _lower(point),
             "" if point.adversarial is None else format_rounded(point.upper, ROUND_CEILING, 4),
         ]
         for number, point in sorted(enumerate(result.points), key=rank)

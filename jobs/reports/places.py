@@ -33,7 +33,9 @@ def check_apart(path: FilePath, others: Iterable[FilePath]) -> None:
     for other in others:
         is_linked = os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
         if is_linked or os.path.realpath(path) == os.path.realpath(other):
-            raise InputError(f"{path}: is an input or another output; name the report otherwise")
+            raise InputError(
+                f"{path}: is one of the inputs, or another output; give it a name of its own"
+            )
 
 
 def check_report(report: FilePath, others: Iterable[FilePath]) -> None:
@@ -62,8 +64,9 @@ def check_unasked(certificate: Path, others: Iterable[FilePath]) -> Path:
     return certificate
 
 
-def certificate_beside(report: FilePath, others: Iterable[FilePath]) -> Path:
-    return check_unasked(Path(report).with_suffix(".cert"), others)
+def folder_beside(report: Path) -> Path:
+    """For several certificates."""
+    return report.with_name(f"{report.stem}-certificates")
 
 
 def seen_from(folder: Path, path: FilePath) -> str:

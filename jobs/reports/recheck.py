@@ -28,7 +28,7 @@ def _reports(source: Path) -> list[Path]:
     if not reports:
         raise InputError(
             f"{source}: {'holds no' if source.is_dir() else 'is not a'} report of a case. "
-            "For one result, run the command that its report gives"
+            "For any other report, run the command that it gives, with the inputs"
         )
     return reports
 

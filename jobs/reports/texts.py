@@ -11,6 +11,7 @@ from typing import Any
 from ...models.errors import InputError
 from ...models.files import read_text
 from ...models.notes.documents import MAX_BYTES
+from ...models.property.words import listing
 from ...report import notes as words
 from ...report.pages.content import Entry, Mark, Notes, Theorem, table
 from ...report.pages.naming import Naming
@@ -23,7 +24,11 @@ _RANK = {"wrong": 0, "unchecked": 1, "rounded": 2, "exact": 3}
 
 
 def _remark(claim: Any) -> str:
-    return "; ".join(words.remarks(claim)) if claim.verdict in ("wrong", "unchecked") else ""
+    return (
+        "; ".join(words.remarks(claim)).replace("~", "≈")
+        if claim.verdict in ("wrong", "unchecked")
+        else ""
+    )
 
 
 def _pages(result: Any, folder: Path) -> tuple[list[Notes], list[str]]:
@@ -67,10 +72,13 @@ def of_notes(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     if len(files) > FILES:
         left_out.append(f"Left out: the hashes of {len(files) - FILES:,} files.")
         files = [seen_from(folder, os.path.commonpath(map(os.path.abspath, result.inputs)))]
+    wrong, checked = result.counts["wrong"], len(result.claims) - result.counts["unchecked"]
     rounding = "A rounded number is right only after ≈." if result.strict else _ROUNDING
     return replace(
         entry,
-        claim="Each step of arithmetic in the notes is right, as far as it could be checked.",
+        heading=Entry.heading,
+        claim=f"Of the {checked:,} claims in the notes that could be checked, "
+        f"{wrong or 'none'} {'are' if wrong > 1 else 'is'} wrong.",
         evidence=f"{result.summary()}.",
         assumptions=["Numbers are what was written: 0.1 is one tenth.", rounding],
         undecided=f"Unchecked claims: {result.undecided}." if result.undecided else entry.undecided,
@@ -107,6 +115,13 @@ def _steps(script: Any, report: Any) -> list[tuple[str, bool]]:
     ]
 
 
+def _verdict_words(result: Any) -> str:
+    names: dict[str, list[str]] = {}
+    for report in sorted(result.theorems, key=lambda report: not report.has_failed):
+        names.setdefault(report.verdict, []).append(report.name)
+    return "\n".join(f"{key.capitalize()}: {listing(names[key], str, ', ')}." for key in names)
+
+
 def of_proofs(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     pairs = sorted(
         zip(result.scripts, result.theorems, strict=True), key=lambda p: not p[1].has_failed
@@ -120,9 +135,10 @@ def of_proofs(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     (only, *others) = result.theorems
     return replace(
         entry,
+        heading=Entry.heading,
         claim=only.words
-        if only.words and only.verdict != "refuted" and not others
-        else "The statements below hold at their scope, but for those that are marked otherwise.",
+        if only.words and only.verdict == "proved" and not others
+        else _verdict_words(result),
         assumptions=[f"Cited, and not proved here: {source}." for source in result.assumptions]
         + ["The statements are what was checked. The words are their author's summary."],
         inputs=[hashed(folder, script) for script in scripts],

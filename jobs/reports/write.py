@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module, metadata
 from pathlib import Path
@@ -11,10 +12,10 @@ from ...models.errors import InputError
 from ...models.files import FilePath, write_atomically
 from ...report.pages.content import Entry, Report
 from ...report.pages.naming import Naming
-from ..output import check_destination
+from ..batches.folder import ROBUSTNESS_FILE
 from ..result import Recheck, Result
 from .entries import entry_of, illustrated, is_file
-from .places import certificate_beside, check_report, check_unasked, format_of
+from .places import check_apart, check_report, check_unasked, folder_beside, format_of, hashed
 
 PARTS, ILLUSTRATED = 200, 20
 _LIBRARIES = ("numpy", "gmpy2", "python-flint", "onnx")
@@ -62,32 +63,52 @@ def writer_of(path: FilePath) -> Any:
 
 
 def publish(
-    result: Result, path: FilePath, certificate: FilePath | None, is_saved: bool
+    result: Result,
+    path: FilePath,
+    certificate: FilePath | None,
+    is_saved: bool,
+    also_read: Sequence[Any] = (),
 ) -> list[FilePath]:
-    """The files written. If `is_saved`, the caller has already saved the certificate."""
-    given = [*result.inputs, getattr(result, "source", None)]
+    """The files written. If `is_saved`, the caller has already saved the certificate.
+
+    `also_read` are files that options named.
+    """
+    given = [*result.inputs, getattr(result, "source", None), *also_read]
     files, folder = [*filter(is_file, given)], Path(path).parent
     check_report(path, [*files, *filter(None, [certificate])])
-    check_destination(None if is_saved else certificate, files)
-    several = getattr(result, "certificate_paths", None)
-    if certificate is None and isinstance(result, Recheck):
-        certificate, is_saved = result.source, result.source is not None
-    places: dict[str, Path] = {}
-    if several:
-        places = several(certificate or Path(path).with_suffix(".cert"))
-        for place in () if is_saved else places.values():
-            check_unasked(place, files)
-    elif result.certificate or (isinstance(result, Recheck) and certificate):
-        places = {"": Path(certificate or certificate_beside(path, files))}
+    if certificate is None and isinstance(result, Recheck) and result.source is not None:
+        certificate, is_saved = result.source, True
+    target, places = _places(result, Path(path), certificate, is_saved, files)
     if places and not is_saved:
-        result.save(certificate or Path(path).with_suffix(".cert"))
+        result.save(target)
     head = entry_of(result, folder, places.get(""), Naming())
-    report = Report(title=_title(result), head=illustrated(head, result, Naming()))
-    if several:
+    others = [hashed(folder, file) for file in also_read if is_file(file)]
+    head = illustrated(replace(head, inputs=[*others, *head.inputs]), result, Naming())
+    report = Report(title=_title(result), head=head, versions=versions())
+    if hasattr(result, "queries"):
         report = _with_queries(report, result, folder, places)
-    report = replace(report, head=_from_here(report.head), versions=versions())
-    write_atomically(path, writer_of(path).page(report).encode())
+    page = writer_of(path).page(replace(report, head=_from_here(report.head)))
+    write_atomically(path, page.encode())
     return [path, *([] if is_saved else places.values())]
+
+
+def _places(
+    result: Any, report: Path, given: FilePath | None, is_saved: bool, files: list[FilePath]
+) -> tuple[Path, dict[str, Path]]:
+    """What to pass to `save`, and where each certificate then is, by its query or under ""."""
+    target = Path(given or report.with_suffix(".cert"))
+    if hasattr(result, "rows"):
+        return (target := Path(given or folder_beside(report))), {"": target}
+    if hasattr(result, "queries"):
+        places = result.certificate_paths(target)
+    elif is_saved and isinstance(result, Recheck):
+        places = {"": target}
+    else:
+        places = {"": target / ROBUSTNESS_FILE if is_saved and target.is_dir() else target}
+        places = places if result.certificate else {}
+    for place in () if is_saved else places.values():
+        (check_apart if place == target and given else check_unasked)(place, files)
+    return target, places
 
 
 def _from_here(entry: Entry) -> Entry:
@@ -100,11 +121,10 @@ def _title(result: Result) -> str:
     names = [Path(item).resolve().name if is_file(item) else str(item) for item in given]
     if len(names) > 3:
         names[2:] = [f"{len(names) - 2:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or (
-        "The library's theorems"
-        if hasattr(result, "theorems") and not result.inputs
-        else "A result"
-    )
+    if names:
+        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    kind = result.certificate.kind if result.certificate else type(result).__name__
+    return kind.capitalize().replace("Mdp", "MDP")
 
 
 def _with_queries(report: Report, result: Any, folder: Path, places: dict[str, Path]) -> Report:

@@ -8,31 +8,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..proofs import TheoremReport
+from ..signs import tone, visible
 
-ROWS, CELL, PARAGRAPH = 40, 200, 10_000
-_TONES = {
-    "good": ("proved", "solved", "accepted", "exact", "certified"),
-    "bad": ("violated", "infeasible", "rejected", "wrong", "false", "broken", "misclassified"),
-    "plain": ("rounded", "refuted", "cited only", "bracketed"),
-}
-_SIGNS = {"good": "✓", "bad": "✗", "open": "?", "rounded": "≈", "refuted": "¬"}
-_UNSEEN = re.compile("[^\n\t -~]")
-
-
-def tone(verdict: str) -> str:
-    return next((name for name, verdicts in _TONES.items() if verdict in verdicts), "open")
-
-
-def sign(verdict: str) -> str:
-    """So that a verdict has a shape, as well as a word and a colour."""
-    return _SIGNS.get(verdict) or _SIGNS.get(tone(verdict), "•")
-
-
-def visible(text: object, length: int = PARAGRAPH) -> str:
-    """Of a bounded length, with the characters that would hide or reorder text spelt out."""
-    whole = str(text)
-    shown = _UNSEEN.sub(lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], whole[:length])
-    return shown + f"… ({len(whole) - length:,} more characters left out)" * (len(whole) > length)
+ROWS, CELL = 40, 200
 
 
 def tally(verdicts: Iterable[str]) -> list[tuple[str, int]]:
@@ -106,6 +84,8 @@ class Entry:
     verdict: str
     reason: str
     claim: str
+    heading: str = "What was shown"
+    """Over the claim, which must never read as shown where it was not."""
     label: str = ""
     sentence: str = ""
     """A requirement's or a query's name, and its own words."""
@@ -141,12 +121,12 @@ class Report:
     """A tour has these, and its parts add up to no verdict."""
 
 
-def claim_label(verdict: str) -> str:
-    """A claim must never read as shown where it was not."""
-    labels = {"unknown": "Not settled", "violated": "Claim tested", "rejected": "Outcome"}
-    return labels.get(verdict, "What was shown")
-
-
-def is_aligned(text: str) -> bool:
-    """Whether a finding is a table that was laid out for a terminal."""
-    return "\n" in text and "  " in text
+def as_table(title: str, text: str) -> Table | None:
+    """A finding that is a terminal's table, if its columns are beyond doubt."""
+    lines = text.splitlines()
+    more = re.fullmatch(r"\(([\d,]+) more\)", lines[-1])
+    header, *rows = [re.split(" {2,}", line) for line in lines[: -1 if more else None]] or [[]]
+    if len(header) < 2 or {len(row) for row in rows} != {len(header)}:
+        return None
+    count = len(rows) + (int(more[1].replace(",", "")) if more else 0)
+    return table(title, header, rows, count, most=min(len(rows), ROWS))

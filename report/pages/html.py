@@ -13,18 +13,18 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from ..proofs import scope_words, statement_lines
-from . import content
-from .content import Notes, Picture, Report, visible
+from ..signs import is_aligned, sign, tone, visible
+from .content import Notes, Picture, Report, tally
 from .marker import marker
 
 UNDERIVED = re.compile(
-    r'^(?:<figure><b>[^<>]*</b><img alt="[^"<>]*" src="data:image/svg\+xml;base64,[\w+/=]*">'
-    r'<figcaption>[^<>]*</figcaption></figure>|<p class="aside">[^<>]*</p>'
-    r'|<dt>Versions</dt><dd>[\w .,+-]*</dd>|<script type="application/json" id="frames">[^<]*'
-    r"</script>)\n",
-    re.M,
+    r'(?<=<div class="pictures">\n)(?:<figure><b>[^<>]*</b><img alt="[^"<>]*" '
+    r'src="data:image/svg\+xml;base64,[\w+/=]*"><figcaption>[^<>]*</figcaption></figure>\n)+'
+    r'|(?<=<div class="asides">\n)(?:<p>[^<>]*</p>\n)+'
+    r"|(?<=<dt>Versions</dt><dd>)[\w .,+-]+"
+    r'|(?<=<script type="application/json" id="frames">)[^<]+'
 )
-"""The lines that a recheck cannot derive. Their form leaves them no way to affect the others."""
+"""What a recheck cannot derive. Its form and its place leave it no way to affect the rest."""
 
 
 def _asset(name: str) -> str:
@@ -52,8 +52,13 @@ def _typeset(text: str) -> Markup:
 
 def _numeric(rows: Sequence[Sequence[str]]) -> list[bool]:
     """By column: whether it is set flush right."""
-    number = re.compile(r"[-~\[]*(?:\d[-+\d.,/e% \]]*|inf)|")
+    number = re.compile(r"[-−≈\[]*(?:\d[-+\d.,/e% \]]*|inf)|")
     return [any(cells) and all(map(number.fullmatch, cells)) for cells in zip(*rows, strict=True)]
+
+
+def _is_wordy(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether its columns would not fit side by side on a phone."""
+    return sum(max(map(len, cells)) for cells in zip(*rows, strict=True)) > 60
 
 
 def _shown(value: Any) -> Any:
@@ -70,8 +75,8 @@ def _template() -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    shared = (content.tone, content.sign, content.tally, content.claim_label, content.is_aligned)
-    own = (_image, _notes, _typeset, _numeric, scope_words, statement_lines)
+    shared = (tone, sign, tally, is_aligned)
+    own = (_image, _notes, _typeset, _numeric, _is_wordy, scope_words, statement_lines)
     environment.filters |= {function.__name__.lstrip("_"): function for function in shared + own}
     return environment.from_string(_asset("report.html"))
 

@@ -1,29 +1,39 @@
 """A report as one Markdown file. Its pictures are kept at the end, out of the text's way."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..proofs import scope_words, statement_lines
-from .content import Entry, Picture, Report, Theorem, claim_label, is_aligned, sign, tally, visible
+from ..signs import is_aligned, sign, visible
+from .content import Entry, Picture, Report, Theorem, tally
 from .marker import marker
 
-_TEXT = r"(?:[^\n\\<>\[\]*`$|#]|\\.)*"
+_INERT = r"\[-?\d[-+\d./e]*, -?\d[-+\d./e]*\](?![(\[:])|(?<= )[<>](?= )"
+"""An interval, or a comparison."""
+_TEXT = rf"(?:[^\n\\<>\[\]*`$|#]|\\.|{_INERT})*"
 UNDERIVED = re.compile(
     rf"^(?:!\[{_TEXT}\]\[picture-\d+\]\n\n\*Picture: {_TEXT}\*|\*Aside: {_TEXT}\*"
     r"|\*\*Versions\.\*\* [\w .,+-]*|\[picture-\d+\]: data:image/png;base64,[\w+/=]*)\n\n",
     re.M,
 )
-"""The lines that a recheck cannot derive. Their form leaves them no way to affect the others."""
+"""What a recheck cannot derive. It is plain text under a label, and hides nothing else."""
 
 _SPECIAL = re.compile(
-    r"[\\`*\[\]|#~$@{}>]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|^\d+[.)](?= |$)", re.I
+    rf"(?P<inert>{_INERT})|[\\`*\[\]|#~$@<>]|&(?=[\w#])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)"
+    r"|(?<=www)\.|^[-+=]|^\d+[.)](?= |$)",
+    re.I,
 )
+
+
+def _escaped(found: re.Match[str]) -> str:
+    entity = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}.get(found[0])
+    return found["inert"] or entity or f"{found[0][:-1]}\\{found[0][-1]}"
 
 
 def _text(value: object) -> str:
     """On one line, and inert in CommonMark and in GitHub's dialect."""
-    line = " ".join(visible(value).split()).replace("&", "&amp;").replace("<", "&lt;")
-    return _SPECIAL.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", line)
+    return _SPECIAL.sub(_escaped, " ".join(visible(value).split()))
 
 
 def _lines(text: str) -> str:
@@ -55,7 +65,7 @@ def _typeset(text: str) -> str:
 
 def _outcome(entry: Entry) -> Iterator[str]:
     yield f"**{_verdict(entry.verdict)}:** {_text(entry.reason)}"
-    yield f"**{claim_label(entry.verdict)}.** {_lines(entry.claim)}"
+    yield f"**{entry.heading}.** {_lines(entry.claim)}"
     yield from (f"**Warning.** {_text(warning)}" for warning in entry.warnings)
 
 
@@ -147,4 +157,4 @@ def page(report: Report) -> str:
 
 def plain(line: str) -> str:
     """What a line of the page reads as."""
-    return re.sub(r"\\(.)|\*\*", r"\1", line).replace("&lt;", "<").replace("&amp;", "&")
+    return html.unescape(re.sub(r"\\(.)|\*\*", r"\1", line))

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
-from .content import sign, tone, visible
+from ..signs import sign, tone, visible
 
 LONGEST = 4000
 FLAG = "\ue000"
@@ -17,6 +17,8 @@ _TAGS = {"mi", "mn", "mo", "mtext", "mspace", "mrow", "mfrac", "msqrt", "mroot",
 _TAGS |= {"msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"}
 _ATTRIBUTES = {"stretchy", "fence", "form", "accent", "mathvariant", "displaystyle"}
 _ATTRIBUTES |= {"linethickness", "movablelimits", "columnalign"}
+_GAP = '<mspace width="1em"></mspace>'
+"""What the end of a line becomes."""
 _BREAKS = set("=≠<>≤≥≈+−,;:→·⋅×")
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|chi"
@@ -33,6 +35,7 @@ _TOKEN = re.compile(
 )
 _SYMBOLS = {"·": r"\cdot ", "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "→": r"\to ", "π": r"\pi "}
 _SYMBOLS |= {"∞": r"\infty ", "∂": r"\partial ", "ᵀ": r"{}^{\top}", "|": r"\vert ", "_": r"\_"}
+_SYMBOLS |= {":": r"\text{: }"}
 _BIG = {"Σ": r"\sum", "∫": r"\int", "max": r"\max", "lim": r"\lim"}
 
 
@@ -40,15 +43,22 @@ def mathml(latex: str, verdicts: Sequence[str] = (), display: bool = False) -> s
     """None if it cannot be typeset. A long formula is cut into rows, between which it may wrap."""
     if len(latex) > LONGEST or re.search(r"\\(?:(?:re)?newcommand|def|newenvironment)\b", latex):
         return None
+    braces = re.sub(r"\\.", "", latex)
+    if braces.count("{") != braces.count("}"):
+        return None  # the converter would drop a part
     try:
         rows, row = [], ""
         for piece, may_break in _children(convert_to_element(latex)[0], verdicts):
+            if piece == _GAP:
+                rows, row = [*rows, row, _GAP], ""
+                continue
             row += piece
             if may_break:
                 rows, row = [*rows, row], ""
     except Exception:  # the converter has no common base for its errors
         return None
     inside = "".join(f"<mrow>{row}</mrow>" for row in [*rows, row] if row)
+    inside = inside.replace(f"<mrow>{_GAP}</mrow>", '<mrow class="break"></mrow>')
     opening = '<math class="display" displaystyle="true">' if display else "<math>"
     return f"{opening}{inside}</math>"
 
@@ -74,6 +84,8 @@ def _element(element: Element, text: str, verdicts: Sequence[str]) -> str:
     kept = {name: value for name, value in element.items() if name in _ATTRIBUTES}
     if tag == "mspace":
         kept = {"width": "1em" if element.get("linebreak") else "0.25em"}
+    elif tag == "mo" and text.isalpha() and text.isascii():
+        tag, kept = "mi", {}
     elif text in ("/", "|"):
         tag, kept = "mo", {"lspace": "0", "rspace": "0"} | ({"stretchy": "false"} | kept)
     attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in kept.items())

@@ -12,9 +12,9 @@ _PHRASE = re.compile(
     # A unit follows a number only where the phrase is whole, and has no coefficients.
     rf"(?<![*])(?<![-+=<>] ){_VARIABLE}(?: in [\[(]{_NUMBER}, {_NUMBER}[\])]"
     rf"|(?: \+ {_VARIABLE})* (?:[<>]=?|=) (?:{_VARIABLE} [-+] )*(?>{_NUMBER})(?![*]))"
-    rf"|{_VARIABLE}|[<>]=|(?<=[\d)])\*"
+    rf"|{_VARIABLE}|[<>]=|(?<=[\d)])\*|(?<= )-(?= )"
 )
-_SIGNS = {"<=": "≤", ">=": "≥", "*": "·"}
+_SIGNS = {"<=": "≤", ">=": "≥", "*": "·", "-": "−"}
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -42,7 +42,7 @@ class Naming:
     def _phrase(self, phrase: str) -> str:
         units = {self.quantity(variable).unit for variable in re.findall(_VARIABLE, phrase)}
         named = re.sub(
-            rf"{_VARIABLE}|[<>]=|\*",
+            rf"{_VARIABLE}|[<>]=|\*|^-$|-(?= )",
             lambda part: _SIGNS.get(part[0]) or self.quantity(part[0]).name,
             phrase,
         )

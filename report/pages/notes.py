@@ -10,13 +10,17 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from ...models.notes.documents import LATEX, MARKDOWN, Document, Passage
-from .content import Mark, Notes, sign, tone, visible
+from ..signs import sign, tone, visible
+from .content import Mark, Notes
 from .maths import FLAG, mathml
 
 _SLOT = "\ue001"
 _OPENER = re.compile(r"(?:\$\$|\$`?|\\\\?[(\[]|\\begin\s*\{[\w*]+\}(?:\{\w+\})?)\Z")
 _CLOSER = re.compile(r"\$\$|`\$|\\\\?[)\]]|\\end\{[\w*]+\}|\$")
-_UNSET = re.compile(r"\\(?:label|tag)\*?\{[^{}]*\}|\\no(?:number|tag)\b|(?<!\\)%.*")
+_UNSET = re.compile(
+    r"\\(?:label|tag)\*?\{[^{}]*\}|\\no(?:number|tag)\b|(?<!\\)%.*"
+    r"|\\(?:begin|end)\{(?:align(?:ed|\*)?|split|gathered|equation\*?)\}"
+)
 
 Placed = Sequence[tuple[int, Mark]]
 
@@ -25,7 +29,7 @@ def _badge(mark: Mark) -> str:
     remark = f": {html.escape(visible(mark.remark, 300))}" * bool(mark.remark)
     return (
         f'<span class="mark {tone(mark.verdict)}" data-line="{mark.line}">'
-        f"{sign(mark.verdict)} {mark.verdict}{remark}</span>"
+        f"{sign(mark.verdict)}&nbsp;{mark.verdict}{remark}</span>"
     )
 
 

@@ -62,5 +62,5 @@ def histogram(figure: Figure, values: Array, labels: tuple[str, str]) -> None:
     axes, middle = figure.subplots(), float(values.mean())
     room = max(1e-9 * abs(middle), 1e-12)
     ends = min(values.min(), middle - room), max(values.max(), middle + room)
-    axes.hist(values, 30, ends, color=BLUE, rwidth=0.9)
+    axes.hist(values, 30, range=ends, color=BLUE, rwidth=0.9)
     axes.set(xlabel=labels[0], ylabel=labels[1])

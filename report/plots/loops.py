@@ -28,7 +28,8 @@ class Tube(NamedTuple):
 
 
 def _legend(figure: Figure, tube: Tube) -> None:
-    handles: list[Any] = [Patch(fc=PALE, ec=BLUE, linewidth=0.6, label="proved bounds")]
+    name = "proved bounds" if len(tube.lower) > 1 else "first states"
+    handles: list[Any] = [Patch(fc=PALE, ec=BLUE, linewidth=0.6, label=name)]
     handles += [Line2D([], [], **_SAMPLE, label="samples")] * bool(tube.samples.size)
     handles += [Line2D([], [], **_LIMIT, label="limits")]
     if tube.escape is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from ..pages.content import visible
+from ..signs import visible
 
 INK, SOFT, LINE = "#1b2430", "#566170", "#d9dee5"
 BLUE, PALE, ORANGE, RED, PINK = "#1f5fa8", "#dbe8f6", "#c2620a", "#a8231b", "#f9dcd8"
