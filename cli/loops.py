@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..jobs.output import check_destination
+from .batches import jobs, scheduler
 from .shared import as_json, finish, output, seed, timeout
 
 
@@ -13,6 +14,8 @@ from .shared import as_json, finish, output, seed, timeout
 @click.option("--steps", type=int, metavar="N", help="In place of the file's own number of steps.")
 @timeout
 @seed
+@jobs
+@scheduler
 @output
 @as_json
 def reach(loop: str, output: str | None, as_json: bool, **options: Any) -> int:
@@ -20,7 +23,7 @@ def reach(loop: str, output: str | None, as_json: bool, **options: Any) -> int:
 
     LOOP is a TOML file with the controller, the dynamics, the start box and the safe set.
     """
-    from ..jobs.reach import reach
+    from ..jobs.reach import loop_files, reach
 
-    check_destination(output, [loop])
+    check_destination(output, loop_files(loop))
     return finish(reach(loop, **options), as_json, output)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..models.certificate import Certificate
 from ..models.errors import InputError, located
 from ..models.files import FilePath
 from ..models.loop.description import Loop
-from ..models.loop.evidence import Escape, Safety, certificate_of, evidence_in, hashes
+from ..models.loop.evidence import Escape, Plan, Safety, certificate_of, evidence_in, hashes
 from ..models.loop.reading import MAX_STEPS, loop_from
 from ..models.network.graph import Network
 from ..models.network.proof import ProofTree
@@ -24,15 +24,19 @@ from ..report.loop import claim_words, safety_words, steps_words
 from ..report.progress import percentage, progress_bar
 from ..verify.network.loop import LoopProof, Tube, check_escape, check_safety
 from ..verify.verdict import Rejected, Verdict, decoding, insist
+from .batches.workers import Scheduler, hire
 from .inputs import NetworkSource, concrete, load_network
 from .reach_results import Reachability, result_of, violated
 from .result import Recheck, warn_caller
 from .threads import blas_threads
 
+if TYPE_CHECKING:
+    from ..solvers.network.loop import Simulator
+
 LoopSource = FilePath | Mapping[str, Any]
 SHOWN = 24
-SHOWN_STEPS = 50
-"""Of the samples from an invariant set."""
+GLANCE = 100
+"""Steps that are simulated before any set is followed."""
 
 
 def reach(
@@ -42,16 +46,18 @@ def reach(
     steps: int | None = None,
     timeout: float | None = None,
     seed: int = 0,
+    jobs: int | None = None,
+    scheduler: Scheduler | None = None,
     progress: bool = True,
 ) -> Reachability:
     """Prove that the loop stays safe or its set is invariant, or find a trajectory that leaves.
 
     `loop` is a TOML file, or dictionaries in its layout. `controller` and `steps` replace its own.
     """
-    with progress_bar(progress) as show:
-        run = Run(deadline_after(timeout), seed, show)
+    with progress_bar(progress) as show, hire(jobs, scheduler) as workers:
+        run = Run(deadline_after(timeout), seed, show, workers)
         model = load_loop(loop, controller, steps)
-        with blas_threads(model.controller.weights), np.errstate(all="ignore"):
+        with blas_threads(model.controller.weights, jobs), np.errstate(all="ignore"):
             result = _decide(model, run)
     warn_caller(result)
     return replace(result, inputs=(loop,) if controller is None else (loop, controller))
@@ -69,7 +75,7 @@ def load_loop(source: LoopSource, controller: NetworkSource | None, steps: int |
             if given is None:
                 raise InputError('lacks controller, as in controller = "policy.onnx"')
             if isinstance(source, str | os.PathLike) and controller is None:
-                given = Path(source).parent / str(given)
+                given = _beside(source, table)
             options = {key: table.get(key) for key in ("output", "activation")}
             found = with_tail(concrete(load_network(given, **options)))
             if found.tail:
@@ -81,45 +87,65 @@ def load_loop(source: LoopSource, controller: NetworkSource | None, steps: int |
         return loop_from(table, line, network, steps)
 
 
+def _beside(path: FilePath, table: Mapping[str, Any]) -> Path:
+    return Path(path).parent / str(table.get("controller"))
+
+
+def loop_files(path: FilePath) -> list[FilePath]:
+    """The loop's file and its controller's."""
+    with located(path):
+        return [path, _beside(path, read_table(path)[0])]
+
+
 def _decide(loop: Loop, run: Run) -> Reachability:
-    from ..solvers.network.loop import SAMPLES, Simulator, follow_sets
+    from ..solvers.network.loop import Simulator, follow_sets
 
     simulator, tube = Simulator(loop, run), Tube(loop, False, run)
-    points = simulator.first_states(SAMPLES)
-    noise = simulator.disturbances(len(points), SHOWN_STEPS if loop.invariant else loop.steps)
-    samples = points[:, None]
     try:
-        samples, excess = simulator.follow(points, noise)
-        result = _escaped(loop, simulator.escape(points, noise, excess[:, : loop.steps + 1]))
-        if result is None:
-            stages = [] if loop.invariant else follow_sets(tube, simulator)
-            result = _searched(LoopProof(tube, run), stages, run)
+        result = _simulated(simulator, tube, GLANCE if loop.invariant else min(loop.steps, GLANCE))
+        plan = follow_sets(tube, simulator) if result is None and not loop.invariant else Plan()
+        if result is None and tube.unshown > GLANCE:
+            result = _simulated(simulator, tube, tube.unshown)
+        # An early escape is far cheaper to find in a short network.
+        for steps in sorted({tube.unshown >> 4, tube.unshown >> 2} - {0}) + [tube.unshown]:
+            if result is None:
+                result = _searched(LoopProof(tube, steps, run), plan, run)
     except OutOfTime:
         result = _unknown(tube, "timeout", "")
+    if result is None:
+        raise RuntimeError("the search reports a result that the checker has not seen")
     empty = "no state was found in the set that trajectories begin in, so the claim may be vacuous"
-    return replace(result, samples=samples[:SHOWN], warnings=(empty,) * (not len(points)))
+    warnings = (empty,) * (not len(simulator.starts))
+    return replace(result, samples=simulator.samples[:SHOWN], warnings=warnings)
 
 
-def _escaped(loop: Loop, escape: Escape | None) -> Reachability | None:
+def _simulated(simulator: "Simulator", tube: Tube, steps: int) -> Reachability | None:
+    escape = simulator.escape(steps)
+    if (result := escape and _escaped(tube.loop, escape)) is not None:
+        return result
+    is_finite = np.isfinite(simulator.samples[:, : tube.loop.steps + 1]).all()
+    return None if is_finite else _unknown(tube, "the states outgrow float64", "")
+
+
+def _escaped(loop: Loop, escape: Escape) -> Reachability | None:
     with suppress(Rejected):
-        if escape:
-            result = violated(loop, escape, check_escape(loop, escape))
-            words = f"This is false: {result.claim}"
-            return replace(result, certificate=certificate_of(loop, escape, words))
+        result = violated(loop, escape, check_escape(loop, escape))
+        words = f"This is false: {result.claim}"
+        return replace(result, certificate=certificate_of(loop, escape, words))
     return None
 
 
-def _searched(proof: LoopProof, stages: list[Any], run: Run) -> Reachability:
+def _searched(proof: LoopProof, plan: Plan, run: Run) -> Reachability | None:
+    """None if the proof is about too few steps, and has found no escape."""
     from ..solvers.network.search import Unfinished, search
 
     loop, outcome = proof.tube.loop, search(proof.property, run)
     if violation := proof.property.violation:
         step = proof.problem.breach(violation.input, violation.rows).step
         point = violation.input[: len(loop.states) + step * len(loop.disturbances)]
-        if (result := _escaped(loop, Escape(step, point))) is not None:
-            return result
+        return _escaped(loop, Escape(step, point))
     if proof.verdict == Verdict.PROVED and isinstance(outcome, ProofTree):
-        evidence = Safety(stages, proof.steps, outcome)
+        evidence = Safety(plan, proof.steps, outcome)
         return result_of(
             loop,
             proof.verdict,
@@ -127,10 +153,10 @@ def _searched(proof: LoopProof, stages: list[Any], run: Run) -> Reachability:
             evidence=f"{safety_words(loop, evidence)}, each step made by the checker.",
             certificate=certificate_of(loop, evidence, claim_words(loop)),
         )
-    if isinstance(outcome, Unfinished):
+    if isinstance(outcome, Unfinished) and proof.steps == proof.tube.unshown:
         share = f" There, {percentage(outcome.share)} of the region was proved."
         return _unknown(proof.tube, outcome.obstacle, share)
-    return _unknown(proof.tube, "some margins are too thin to settle", "")
+    return None
 
 
 def _unknown(tube: Tube, reason: str, detail: str) -> Reachability:
@@ -173,5 +199,7 @@ def recheck_loop(
         claim=claim + answer.claim,
         assumptions=answer.assumptions,
         evidence=answer.evidence,
+        undecided=f"The loop itself asks for {steps_words(loop.own_steps)}."
+        * (loop.own_steps > loop.steps and answer.verdict == Verdict.PROVED),
         answer=answer,
     )

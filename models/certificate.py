@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError, excerpt, located
-from .files import FilePath, read_bytes, write_atomically
+from .files import FilePath, read_bytes, replacing
 from .numbers import Array
 
 FORMAT = "soundly certificate"
@@ -45,19 +45,16 @@ class Certificate:
     def save(self, path: FilePath) -> None:
         header = {"format": FORMAT, "version": VERSION, "kind": self.kind}
         header |= {"claim": dict(self.claim), "hashes": dict(self.hashes), "body": dict(self.body)}
-        members = {_HEADER: json.dumps(header, allow_nan=False).encode()}
-        if len(members[_HEADER]) > MAX_HEADER_BYTES:
+        text = json.dumps(header, allow_nan=False).encode()
+        if len(text) > MAX_HEADER_BYTES:
             raise InputError(f"{path}: not written: it is past the limit of 128 MiB of JSON")
-        for name, array in self.arrays.items():
-            stream = io.BytesIO()
-            np.save(stream, array, allow_pickle=False)
-            members[f"{name}.npy"] = stream.getvalue()
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as archive:
-            for name, data in members.items():
-                # A bare ZipInfo has a fixed date, so equal certificates are equal files.
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
-        write_atomically(path, packed.getvalue())
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            # A bare ZipInfo has a fixed date, so equal certificates are equal files.
+            archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED, 1)
+            for name in self.arrays:  # one at a time, as a data set's are read from disk
+                np.save(stream := io.BytesIO(), self.arrays[name], allow_pickle=False)
+                member = zipfile.ZipInfo(f"{name}.npy")
+                archive.writestr(member, stream.getbuffer(), zipfile.ZIP_DEFLATED, 1)
 
 
 def read_certificate(path: FilePath) -> Certificate:

@@ -1,6 +1,5 @@
 """Findings about a closed loop, in words."""
 
-import math
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
@@ -64,12 +63,13 @@ def loop_assumptions(loop: Loop) -> tuple[str, ...]:
 def safety_words(loop: Loop, evidence: Safety) -> str:
     if loop.invariant:
         return f"{proof_words(evidence.tree)} about one step"
-    cells = sum(math.prod(stage.cells) for stage in evidence.stages)
-    tube = f"sets followed in {len(evidence.stages):,} stages, from {cells:,} cells"
+    stages, repeats = evidence.plan
+    tube = f"sets followed in {len(stages):,} {'stage' if len(stages) == 1 else 'stages'}"
+    tube += " until they repeat" * (repeats is not None)
     if not evidence.searched:
         return tube.capitalize()
     tree = f"{proof_words(evidence.tree)} about {steps_words(evidence.searched)}"
-    return tree + f", and {tube}" * bool(evidence.stages)
+    return tree + f", and {tube}" * bool(stages)
 
 
 def set_words(names: Sequence[str], lower: Array, upper: Array) -> str:

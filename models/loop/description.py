@@ -70,6 +70,8 @@ class Loop:
     invariant: Region | None
     steps: int
     """1 for an invariant set."""
+    own_steps: int
+    """As in the file, or 0."""
     uses_pi: bool
 
     @property

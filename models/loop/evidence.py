@@ -17,15 +17,23 @@ class Stage(NamedTuple):
     """The last set, cut into this many cells along each state, is followed for some steps."""
 
     cells: tuple[int, ...]
+    is_fresh: bool
+    """Whether all of it is followed, or only the parts that the stage before reached."""
     sets: Array
     """For each step, a row of lower ends and a row of upper ends."""
+
+
+class Plan(NamedTuple):
+    stages: Sequence[Stage] = ()
+    repeats: int | None = None
+    """A step whose set holds the last one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Safety:
     """The tree answers for the steps up to `searched`, and the stages for the rest."""
 
-    stages: Sequence[Stage]
+    plan: Plan
     searched: int
     tree: ProofTree
 
@@ -48,9 +56,10 @@ def certificate_of(loop: Loop, evidence: Safety | Escape, words: str) -> Certifi
         body = {"step": evidence.steps, "input": [str(value) for value in evidence.point]}
         return Certificate(LOOP, claim, hashes(loop), body)
     body, arrays = evidence.tree.encode()
-    stages = [{"steps": len(stage.sets), "cells": list(stage.cells)} for stage in evidence.stages]
-    sets = np.concatenate([np.zeros(0), *(stage.sets.ravel() for stage in evidence.stages)])
-    body |= {"searched": evidence.searched, "stages": stages}
+    stages, repeats = evidence.plan
+    listed = [{"steps": len(s.sets), "cells": list(s.cells), "fresh": s.is_fresh} for s in stages]
+    sets = np.concatenate([np.zeros(0), *(stage.sets.ravel() for stage in stages)])
+    body |= {"searched": evidence.searched, "stages": listed, "repeats": repeats}
     return Certificate(LOOP, claim, hashes(loop), body, arrays | {"sets": sets})
 
 
@@ -70,5 +79,6 @@ def evidence_in(certificate: Certificate, loop: Loop) -> Safety | Escape:
     stages = []
     for stage in body["stages"]:
         sets, rest = np.split(rest, [_count(stage["steps"])])
-        stages.append(Stage(tuple(map(_count, stage["cells"])), sets))
-    return Safety(stages, _count(body["searched"]), decode_tree(body, certificate.arrays))
+        stages.append(Stage(tuple(map(_count, stage["cells"])), bool(stage["fresh"]), sets))
+    plan = Plan(stages, None if body["repeats"] is None else _count(body["repeats"]))
+    return Safety(plan, _count(body["searched"]), decode_tree(body, certificate.arrays))

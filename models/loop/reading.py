@@ -39,7 +39,7 @@ def _parsed(text: str) -> Definition | Statement:
     if len(text) > MAX_LENGTH:
         raise InputError(f"is past the limit of {MAX_LENGTH:,} characters")
     try:
-        return parse_line(text.replace("**", "^"))
+        return parse_line(text.replace("**", "^"), "the formula stops short")
     except TooLarge:
         raise InputError("a number here has too many digits") from None
 
@@ -160,8 +160,11 @@ class _Reader:
         sides, words, found = parsed.chain.sides, " ".join(text.split()), []
         self.used.update(*(side.free_names() for side in sides))
         for left, relation, right in zip(sides, parsed.chain.relations, sides[1:], strict=False):
-            pair = (left, right) if relation in "<≤" else (right, left)
-            found.append(_at_most(*pair, place, relation in "<>", words))
+            low, high = (left, right) if relation in "<≤" else (right, left)
+            lows = [low]
+            if low.kind == "call" and len(low.parts) == 2 and low.parts[0].data == "abs":
+                lows = [low.parts[1], Node("negative", low.parts[1])]  # two linear limits
+            found += [_at_most(low, high, place, relation in "<>", words) for low in lows]
         return found
 
     def timing(self) -> tuple[str | None, Rational]:
@@ -213,6 +216,7 @@ class _Reader:
                 for name, ends in self.section("disturbance").items()
             },
             steps=self.steps(steps),
+            own_steps=self.steps(None) if "steps" in self.table else 0,
             start=self.region("start", dynamics),
             safe=self.region("safe", dynamics),
             invariant=self.region("invariant", dynamics),

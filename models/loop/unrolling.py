@@ -20,7 +20,7 @@ from ..numbers import Array, Rational
 from ..property.conditions import Row, Term, Y, as_term
 from ..property.unsafe_set import Box, Case, Property
 from .description import Formula, Limit, Loop, Region
-from .wiring import ARGUMENTS, Wiring
+from .wiring import ARGUMENTS, Wiring, key_of
 
 FRESH_EVERY = 8
 """This often the state passes through neurons, so that its magnitude is bounded afresh."""
@@ -106,10 +106,12 @@ class _Unroller:
         terms = self.values([limit.formula for limit in limits], state, {})
         self.blocks.append(node := self.wiring.node([*state, *terms]))
         self.outputs += len(state) + len(terms)
-        sides = (
-            term if self.wiring.is_on_inputs(term) else Y[output]
+        # Equal formulas share a variable, so that a limit is seen to follow from itself.
+        shared: dict[object, Term] = {}
+        sides = [
+            term if self.wiring.is_on_inputs(term) else shared.setdefault(key_of(term), Y[output])
             for output, term in enumerate(terms, self.outputs - len(terms))
-        )
+        ]
         return node, [s < 0 if m.strict else s <= 0 for s, m in zip(sides, limits, strict=True)]
 
     def box(self, region: Region) -> Box:

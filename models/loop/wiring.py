@@ -31,6 +31,10 @@ class _Atom:
     depth: int = 0
 
 
+def key_of(term: Term) -> object:
+    return frozenset(term.coefficients.items()), term.constant
+
+
 class Wiring:
     """Terms stay symbolic until a node needs them. Then like activations share a layer."""
 
@@ -58,7 +62,7 @@ class Wiring:
     def activated(self, activation: Activation, term: Term) -> Term:
         if not term.coefficients and activation in (RELU, SQUARE):
             return term * term if activation is SQUARE else as_term(max(term.constant, 0))
-        key = activation, frozenset(term.coefficients.items()), term.constant
+        key = activation, key_of(term)
         if key not in self._known:
             depth = 1 + max([0, *(atom.depth for atom in self._atoms_of(term))])
             self._known[key] = self._add(_Atom(None, activation, term, depth))
@@ -126,14 +130,10 @@ class Wiring:
         power = exponent.constant
         if exponent.coefficients or power.denominator != 1 or abs(power) > MAX_POWER:
             raise InputError(f"a power must be a whole number, up to {MAX_POWER}")
+        if power < 0:
+            return as_term(1) / self._power(base, -exponent)
         if power <= 1:
-            return (
-                base
-                if power == 1
-                else as_term(1) / self._power(base, -exponent)
-                if power
-                else as_term(1)
-            )
+            return base if power else as_term(1)
         even = self.activated(SQUARE, self._power(base, as_term(power // 2)))
         return self._product(even, base) if power % 2 else even
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -76,6 +76,10 @@ class Activation(ABC):
 
 class Relu(Activation):
     name = "relu"
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """RELU is known by its identity, so a worker must get its own."""
+        return "RELU" if self is RELU else super().__reduce_ex__(protocol)
 
     def slopes(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         return 1.0 * (lower >= 0), 1.0 * ((upper > 0) | (lower >= 0))

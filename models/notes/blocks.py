@@ -177,7 +177,9 @@ def _parser() -> lark.Lark:
     return lark.Lark(GRAMMAR, parser="lalr", transformer=_Builder())
 
 
-def parse_line(text: str) -> Definition | Statement:
+def parse_line(
+    text: str, unfinished: str = "a line must be a whole definition with := or a whole claim"
+) -> Definition | Statement:
     try:
         return _parser().parse(text)  # pyright: ignore[reportReturnType]
     except lark.UnexpectedCharacters as error:
@@ -189,5 +191,4 @@ def parse_line(text: str) -> Definition | Statement:
             raise BadLine(
                 f"{excerpt(error.token)} was not expected here", error.pos_in_stream or 0
             ) from None
-        fault = "a line must be a whole definition with := or a whole claim"
-        raise BadLine(fault, error.token.end_pos or 0) from None
+        raise BadLine(unfinished, error.token.end_pos or 0) from None

@@ -50,9 +50,15 @@ _DECLARATIONS = ("declare-input", "declare-output", "declare-hidden", "equal-to"
 _IGNORED_COMMANDS = ("set-logic", "set-info", "set-option", "get-model")
 
 
-def read_vnnlib(path: FilePath) -> Property:
+def vnnlib_text(path: FilePath) -> str:
     with located(path):
-        return parse_vnnlib(read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace"))
+        return read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace")
+
+
+def read_vnnlib(path: FilePath) -> Property:
+    text = vnnlib_text(path)
+    with located(path):
+        return parse_vnnlib(text)
 
 
 def parse_vnnlib(text: str) -> Property:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...models.loop.description import Loop, outer_box
-from ...models.loop.evidence import Escape, Stage
+from ...models.loop.evidence import Escape, Plan, Stage
 from ...models.loop.unrolling import unrolled
 from ...models.numbers import Array, exact_array
 from ...models.run import Run
@@ -14,8 +14,8 @@ from .attack import float32_inside
 
 SAMPLES = 256
 LENGTHS = (8, 12, 16, 24, 32, 48, MAX_STAGE)
-TIGHT = 1.3
-"""A set this much wider than its samples needs no finer cells."""
+TIGHT, LOOSE = 1.3, 2.0
+"""A set this much wider than its samples needs no finer cells, and one that much is of no use."""
 
 
 class Simulator:
@@ -24,12 +24,15 @@ class Simulator:
         self._step = unrolled(loop, 1)
         self._states, self._limits = len(loop.states), len(loop.target.limits)
         self._noise = outer_box(loop.disturbances)
+        self.starts = self._first_states(SAMPLES)
+        self.samples = self.starts[:, None]
+        """The latest trajectories from those states."""
 
     def _draw(self, box: Array, *shape: int) -> Array:
         """From a widened box, clipped, so that faces and corners are hit. In float32 if it can."""
         inner = float32_inside(np.nextafter(box[0], np.inf), np.nextafter(box[1], -np.inf))
         lower, upper = np.where(inner[0] <= inner[1], inner, box)
-        shares = self.random.uniform(-0.3, 1.3, (*shape, len(lower)))
+        shares = self.random.uniform(-0.5, 1.5, (*shape, box.shape[-1]))
         return np.clip((lower * (1 - shares) + upper * shares).astype(np.float32), lower, upper)
 
     def disturbances(self, count: int, steps: int) -> Array:
@@ -37,7 +40,7 @@ class Simulator:
         times = np.arange(steps) // 2 ** self.random.integers(0, 8, (count, 1))
         return self._draw(self._noise, count, steps)[np.arange(count)[:, None], times]
 
-    def first_states(self, count: int) -> Array:
+    def _first_states(self, count: int) -> Array:
         """Those of some draws that seem to lie where trajectories begin."""
         origin = self.loop.origin
         points = self._draw(origin.outer, 16 * count if origin.where else count)
@@ -57,66 +60,90 @@ class Simulator:
             excess.append(outputs[:, self._states : self._states + self._limits].max(axis=1))
         return np.stack(states, axis=1), np.stack(excess, axis=1)
 
-    def from_box(self, box: Array, steps: int) -> tuple[Array, Array]:
-        return self.follow(self._draw(box, SAMPLES), self.disturbances(SAMPLES, steps))
+    def from_boxes(self, boxes: Array, steps: int) -> tuple[Array, bool]:
+        """The box around some trajectories at each step, and whether they keep to the target."""
+        picked = np.repeat(
+            boxes, max(SAMPLES // len(boxes), 32 if len(boxes) <= 256 else 8), axis=0
+        )
+        points = self._draw(picked.swapaxes(0, 1), len(picked))
+        paths, excess = self.follow(points, self.disturbances(len(points), steps))
+        return np.stack([paths.min(axis=0), paths.max(axis=0)], axis=1), bool((excess < 0).all())
 
-    def escape(self, points: Array, noise: Array, excess: Array) -> Escape | None:
+    def escape(self, steps: int) -> Escape | None:
         """Of the trajectories that seem to leave soonest, the one that leaves furthest."""
-        if not len(steps := np.flatnonzero((excess > 0).any(axis=0))):
+        loop, noise = self.loop, self.disturbances(len(self.starts), steps)
+        self.samples, excess = self.follow(self.starts, noise)
+        if not len(outside := np.flatnonzero((excess[:, : loop.steps + 1] > 0).any(axis=0))):
             return None
-        loop, step = self.loop, int(steps[0])
+        step = int(outside[0])
         worst = np.nanargmax(excess[:, step])
         ends = [*loop.origin.box.values(), *list(loop.disturbances.values()) * step]
-        point = exact_array(np.append(points[worst], noise[worst, :step]))
+        point = exact_array(np.append(self.starts[worst], noise[worst, :step]))
         return Escape(step, np.clip(point, *np.array(ends, object).T))
 
 
-def follow_sets(tube: Tube, simulator: Simulator) -> list[Stage]:
+def follow_sets(tube: Tube, simulator: Simulator) -> Plan:
     """Drive the tube to the last step, or until its sets are of no more use."""
     stages: list[Stage] = []
     while (left := tube.loop.steps + 1 - len(tube.sets)) > 0:
         simulator.run.progress(lambda left=left: 1 - left / tube.loop.steps, "of the steps")
-        paths, _ = simulator.from_box(box := tube.sets[-1], min(left, MAX_STAGE))
-        hulls = np.stack([paths.min(axis=0), paths.max(axis=0)], axis=1)
-        steps = _length(simulator, box, hulls, left)
-        if not (stage := _enclosed(tube, hulls[1 : steps + 1])):
+        # Sets that repeat shrink no further, so the first steps are followed anyway.
+        for step in reversed(tube.fresh_starts[-4:] if len(tube.sets) > MAX_STAGE else []):
+            if tube.can_repeat(step):
+                tube.repeat(step)
+                return Plan(stages, step)
+        hulls, is_fresh = _foreseen(tube, simulator, left)
+        if not (stage := _enclosed(tube, simulator, hulls, is_fresh)):
             break
         tube.advance(stage.sets)
         stages.append(stage)
-    return stages
+    return Plan(stages)
 
 
-def _length(simulator: Simulator, box: Array, hulls: Array, left: int) -> int:
-    """A stage costs the square of its length, but its last set forgets how the states are linked.
-    So stop where that set has shrunk, and trajectories from all of it seem safe."""
-    for steps in LENGTHS:
-        if 4 * steps > 3 * left:
-            break
-        (lower, upper), sides = hulls[steps], box[1] - box[0]
-        if ((upper - lower <= sides) | (sides == 0)).all():
-            room = (TIGHT - 1) / 2 * (upper - lower)
-            wider = np.array([lower - room, upper + room])
-            if (simulator.from_box(wider, min(left - steps, 2 * steps))[1] < 0).all():
-                return steps
-    return min(left, MAX_STAGE)
+def _foreseen(tube: Tube, simulator: Simulator, left: int) -> tuple[Array, bool]:
+    """The boxes around samples of the next stage, and whether it can start afresh.
+
+    A stage costs the square of its length, but each end loses some of the links between states.
+    So a fresh one ends once the set has shrunk. If it does not, the pieces are worth keeping.
+    """
+    box = tube.sets[-1]
+    for horizon in (LENGTHS[2], MAX_STAGE):
+        hulls, is_safe = simulator.from_boxes(box[None], min(left, horizon))
+        sides = np.diff(hulls, axis=1)[:, 0]
+        shrunk = ((sides <= box[1] - box[0]) | (box[0] == box[1])).all(axis=1)
+        for steps in (min(length, left) for length in LENGTHS if length <= horizon):
+            if is_safe and shrunk[steps]:
+                return hulls[1 : steps + 1], True
+    return simulator.from_boxes(tube.pieces, min(left, LENGTHS[2]))[0][1:], len(tube.sets) == 1
 
 
-def _enclosed(tube: Tube, hulls: Array) -> Stage | None:
+def _enclosed(tube: Tube, simulator: Simulator, hulls: Array, is_fresh: bool) -> Stage | None:
     """Cut the last set into ever more cells, while that helps."""
     states, (lower, upper) = len(tube.loop.states), tube.sets[-1]
     varying, cells = np.flatnonzero(lower < upper), np.ones(states, int)
-    enough = TIGHT * (hulls[:, 1] - hulls[:, 0]) + (upper - lower) / 64
-    before = np.full_like(enough, np.inf)
+    enough = np.maximum(TIGHT * (hulls[:, 1] - hulls[:, 0]), upper - lower)
+    before, later = np.inf, tube.loop.steps + 1 - len(tube.sets) - len(hulls)
     for count in (16, 64, 256, 1024, MAX_CELLS):
         while len(varying) and math.prod(cells) < count:
             cells[varying[cells[varying].argmin()]] *= 2
-        found = tube.enclose(len(hulls), tuple(cells.tolist()), True)
-        widths = found[:, 1, :states] - found[:, 0, :states]
-        is_safe = (found[:, 1, states:] < 0).all()
-        is_settled = np.isfinite(widths).all() and (widths * 1.1 > before).all()
-        if (is_safe and (widths <= enough).all()) or is_settled or not len(varying):
+        found = tube.enclose(len(hulls), tuple(cells.tolist()), is_fresh, True)
+        least, most = found[:, :, 0].min(axis=0), found[:, :, 1].max(axis=0)
+        widths, is_safe = (most - least)[:, :states], (most[:, states:] < 0).all()
+        # Errors feed on each other, so where they take off, a shorter stage does better.
+        useful = max(int(np.cumprod((widths <= LOOSE * enough).all(axis=1)).sum()), LENGTHS[0] // 2)
+        if useful < len(hulls):
+            return _enclosed(tube, simulator, hulls[:useful], is_fresh)
+        pieces = found[:, -1, :, :states]
+        has_hope = is_safe and simulator.from_boxes(pieces, min(later, LENGTHS[4]))[1]
+        is_settled = (has_hope or not is_safe) and (
+            widths * (TIGHT if is_safe else 1.01) > before
+        ).all()
+        if (has_hope and (widths <= enough).all()) or is_settled or not len(varying):
             break
         before = widths
-    if not np.isfinite(found).all() or (not is_safe and (widths[-1] > 16 * enough[-1]).any()):
+    if not np.isfinite(found).all() or not (is_safe or (widths[-1] <= enough[-1]).all()):
         return None
-    return Stage(tuple(cells.tolist()), found[..., :states])
+    sets = np.stack([least[:, :states], most[:, :states]], axis=1)
+    if later > MAX_STAGE:  # a little room lets a set that grows to a limit come back within itself
+        sets[-1] += np.outer([-1, 1], widths[-1] / 64)
+    return Stage(tuple(cells.tolist()), is_fresh, sets)
