@@ -1,6 +1,8 @@
 """How a job uses the machine: the threads of BLAS, and freed memory."""
 
+import ctypes
 import os
+import platform
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
@@ -30,3 +32,12 @@ def become_worker() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     blas_threads(0)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Dask has glibc give back each freed array at once, which makes the search 2.5 times slower."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, library = -1, -3, ctypes.CDLL(None)
+        library.mallopt(mmap_threshold, 32 << 20)
+        library.mallopt(trim_threshold, 128 << 20)

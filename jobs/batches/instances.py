@@ -11,11 +11,11 @@ from typing import Any
 
 from ...models.certificate import Certificate
 from ...models.errors import InputError, located
-from ...models.files import FilePath, read_bytes
+from ...models.files import FilePath
 from ...models.instances import NETWORK_FILE, Instance, read_instances
 from ...models.network.graph import Network
 from ...models.property.unsafe_set import Property
-from ...models.property.vnnlib import MAX_BYTES, parse_vnnlib
+from ...models.property.vnnlib import parse_vnnlib, vnnlib_text
 from ...models.run import Lost, Run, Task, deadline_after
 from ...verify.verdict import Rejected, Verdict
 from ..certify import Certification, decide, replayed
@@ -175,8 +175,3 @@ class Listing:
             arrays = Spool(self._scratch, certificate.arrays)
             row = replace(row, certificate=replace(certificate, arrays=arrays))
         self._rows.append(row)
-
-
-def vnnlib_text(path: FilePath) -> str:
-    with located(path):
-        return read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace")

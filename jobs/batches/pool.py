@@ -21,7 +21,7 @@ from ..threads import become_worker
 from .workers import TICK, WORKERS_DIED, Ended, Executor, can_fork, perform
 
 ATTEMPTS = 3
-FORK_GRAIN, SPAWN_GRAIN = 0.03, 0.5
+FORK_GRAIN, SPAWN_GRAIN = 0.025, 0.5
 
 
 @dataclass(eq=False)

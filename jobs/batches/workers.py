@@ -1,6 +1,5 @@
 """Choosing a run's workers: this machine's cores, or a Dask cluster."""
 
-import copyreg
 import math
 import os
 import sys
@@ -13,14 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from ...models.errors import InputError, excerpt
-from ...models.network.activations import Relu
 from ...models.run import Lost, Run, Task, Workers
 
 if TYPE_CHECKING:
     from distributed import Client
-
-# It is known by its identity, so it must arrive as itself.
-copyreg.pickle(Relu, lambda _: "RELU")
 
 Scheduler = Union[str, "Client"]
 Ended = tuple[Task, Any]
@@ -45,6 +40,11 @@ class Executor(ABC):
     @abstractmethod
     def count(self) -> int: ...
 
+    @property
+    def depth(self) -> int:
+        """How many independent tasks to draw for each worker, so that it never waits for one."""
+        return 2
+
     @abstractmethod
     def submit(self, task: Task) -> None: ...
 
@@ -62,7 +62,9 @@ class Executor(ABC):
         running = 0
         try:
             while True:
-                while running < max(self.count, 1) * (1 + ahead) and (task := offer()):
+                while running < max(self.count, 1) * (self.depth if ahead else 1) and (
+                    task := offer()
+                ):
                     self.submit(task)
                     running += 1
                 if not running:

@@ -84,7 +84,7 @@ def _work(context: _Context, piece: _Subtrees | tuple[Effort, Array], run: Run) 
         if isinstance(piece, _Subtrees):
             tree = context.borrowers[piece.tree](piece.lent, attack)
             tree.step()
-            while tree.waiting and time.monotonic() < start + piece.seconds:
+            while tree.waiting > piece.count // 4 and time.monotonic() < start + piece.seconds:
                 run.progress(lambda: 0, "")
                 tree.step()
             findings = tree.findings()
@@ -185,7 +185,7 @@ class Crew:
         number = next(number for number, size in enumerate(sizes) if size)
         tree, fair = self._trees[number], (sum(sizes) + self._lent) / max(workers.count, 1)
         count = min(max(round(fair), FEW_GOALS), 2 * tree.at_once, sizes[number])
+        has_plenty = sum(sizes) + self._lent >= workers.count * tree.at_once / 2
         self._lent += count
-        has_plenty = sum(sizes) >= 2 * count
-        seconds = min((time.monotonic() - self._start) / 8, LONGEST_SLICE) * has_plenty
+        seconds = min((time.monotonic() - self._start) / 5, LONGEST_SLICE) * has_plenty
         return _Subtrees(number, tree.lend(count), count, max(seconds, workers.grain))

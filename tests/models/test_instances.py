@@ -6,7 +6,7 @@ from soundly.models.instances import read_instances
 SAME = {
     "plain": "a.onnx,p.vnnlib,1.5\nb.onnx,q.vnnlib,60",
     "windows": "\ufeffa.onnx, p.vnnlib, 1.5\r\n\r\n,,\r\nb.onnx,q.vnnlib,60\r\n",
-    "semicolons": "My runs, May;;\nNetwork;Property;Timeout (s)\na.onnx;p.vnnlib;1,5\nb.onnx;q.vnnlib;60",
+    "semicolons": "Runs, May;;\nNet;Property;Timeout (s)\na.onnx;p.vnnlib;1,5\nb.onnx;q.vnnlib;60",
     "other order": "timeout_s,vnnlib,onnx,expected\n1.5,p.vnnlib,a.onnx,sat\n60,q.vnnlib,b.onnx,",
     "pandas": ",0,1,2\n0,a.onnx,p.vnnlib,1.5\n1,b.onnx,q.vnnlib,60.0",
     "remarks": "# c.onnx,r.vnnlib,1\na.onnx\tp.vnnlib\t1.5\n# more\nb.onnx\tq.vnnlib\t60",

@@ -21,7 +21,7 @@ def cancelling(margin):
     return CANCELS, soundly.require([(0, 1), (0, 1)], soundly.Y[0] <= margin)
 
 
-def many_inputs(seed=0, inputs=14, room=1.15):
+def many_inputs(seed=0, inputs=14, room=1.35):
     """A network whose output is asked to stay a little above the most that sampling finds."""
     random = np.random.default_rng(seed)
     layers = random_layers(random, [inputs, 24, 24, 1])

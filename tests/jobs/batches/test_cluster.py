@@ -93,11 +93,11 @@ def test_a_killed_clients_tasks_stop(dask, tmp_path):
 def test_a_killed_workers_task_is_run_again(dask, tmp_path, monkeypatch):
     client, processes = dask
     monkeypatch.chdir(tmp_path)
-    write_list(tmp_path, [f"{write_endless(tmp_path)},1.5", *ROWS * 3])
+    write_list(tmp_path, [f"{write_endless(tmp_path)},1.5", *ROWS * 10])
     serial = soundly.certify("instances.csv", jobs=1, timeout=0.5)
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(soundly.certify, "instances.csv", scheduler=client, folder="out")
-        until(lambda: len(list(tmp_path.glob("out/*.cert"))) >= 10)
+        until(lambda: len(list(tmp_path.glob("out/*.cert"))) >= 30)
         victim = until(lambda: busy(client))
         for name in victim[:2]:
             processes[name].kill()

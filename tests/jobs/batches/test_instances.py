@@ -14,7 +14,6 @@ from clusters import ROWS, VERDICTS, has_ended, start, until, write_endless, wri
 
 import soundly
 from soundly.cli.main import run
-from soundly.jobs.batches.recheck import recheck_folder
 from soundly.models.certificate import read_certificate
 
 
@@ -91,13 +90,13 @@ def test_a_forged_folder_is_not_believed(listed):
     replace(proof, hashes=hashes).save(fails.certificate)
     shutil.copy(f"out/{holds.name}.json", f"out/{fails.name}.json")
     holds.certificate.write_bytes(holds.certificate.read_bytes()[:100])
-    checked = recheck_folder("out", (listed,), False, False)
+    checked = soundly.recheck("out", listed)
     assert (checked.verdict, checked.reason) == ("rejected", "1 proved, 1 violated, 2 rejected")
     again = soundly.certify(listed, folder="out")
     assert verdicts(again) == VERDICTS and resumed(again) == [True, False, True, False]
-    assert recheck_folder("out", (listed,), False, False).shows == "violated"
+    assert soundly.recheck("out", listed).shows == "violated"
     fails.certificate.unlink()
-    assert recheck_folder("out", (listed,), False, False).verdict == "unknown"
+    assert soundly.recheck("out", listed).verdict == "unknown"
 
 
 def test_a_copied_folder_is_checked_again_but_not_searched(listed):

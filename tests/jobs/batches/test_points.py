@@ -10,7 +10,6 @@ from builders import random_layers
 import soundly
 from soundly.cli.main import run
 from soundly.jobs.batches import pool, spool
-from soundly.jobs.batches.recheck import recheck_folder
 from soundly.models.certificate import read_certificate
 from soundly.verify.network import leads
 
@@ -52,7 +51,7 @@ def test_resuming_redoes_only_the_parts_that_changed(tmp_path):
     changed = soundly.robustness(NETWORK, relabelled, folder="out", jobs=1, **OPTIONS)
     assert statuses(changed)[wrong] == "misclassified"
     assert len(list(tmp_path.glob("out/parts/*.cert"))) == parts + 1
-    checked = recheck_folder("out", (NETWORK, relabelled), False, False)
+    checked = soundly.recheck("out", NETWORK, relabelled)
     assert checked.answer.certified == first.certified
 
 
