@@ -222,6 +222,8 @@ def _requirement(table: Mapping[str, Any], folder: Path, names: Mapping[str, Nam
         for key, relation in _LIMITS.items()
         if key in table
     }
+    if limits and job == "robustness" and "eps" not in options:
+        raise InputError("a limit on the share of robust points needs an eps")
     written = {key: value for key, value in table.items() if key not in ("id", "text", "job")}
     named = names.get(os.path.normpath(table.get("network", "")), ((), ()))
     return Requirement(label, text, job, tuple(inputs), options, limits, named, written)

@@ -172,11 +172,9 @@ def _measured(result: Any) -> tuple[str, Interval, Interval] | None:
         shares = (Fraction(n, len(result.points)) for n in (result.certified, result.unbroken))
         return "the share of robust points", (ends := _exactly(Interval(*shares))), ends
     if hasattr(result, "pair"):
-        return (
-            "the Lipschitz constant",
-            (ends := _exactly(Interval(result.lower, result.upper))),
-            ends,
-        )
+        # A contraction's attained slope is in one norm, and another might do better.
+        ends = _exactly(Interval(0 if result.weights else result.lower, result.upper))
+        return "the best rate" if result.weights else "the Lipschitz constant", ends, ends
     if getattr(result, "value", None) is None:
         return None
     ends = _exactly(result.value)

@@ -18,6 +18,7 @@ from ...models.errors import InputError
 from ...models.files import FilePath
 from ...models.run import OutOfTime
 from ...report.pages.content import Entry, Input, Picture, as_table
+from ...report.pages.marker import origin_of
 from ...report.pages.naming import Naming
 from ...verify.verdict import Verdict
 from ..result import Recheck, Result
@@ -78,6 +79,8 @@ def _confirmation(result: Result, folder: Path, certificate: FilePath | None) ->
     saved, inputs = seen_from(folder, certificate), list(result.inputs)
     if len(inputs) == 2 and isinstance(inputs[1], tuple) and hasattr(result, "schedule"):
         del inputs[1]  # the certificate holds that policy
+    if inputs and is_file(inputs[0]) and origin_of(inputs[0]):
+        return "This checks the case's report again.", command("recheck", saved)
     names = [seen_from(folder, given) if is_file(given) else given for given in inputs]
     if names and all(isinstance(name, str) for name in names):
         return "This checks the certificate with no search.", command("recheck", saved, *names)
@@ -90,7 +93,8 @@ def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming:
     """Files are named as seen from `folder`."""
     subject = subject_of(result)
     inputs = [_input(folder, given) for given in result.inputs]
-    inputs += [hashed(folder, certificate)] if certificate and os.path.isfile(certificate) else []
+    if certificate and os.path.isfile(certificate) and certificate not in result.inputs:
+        inputs.append(hashed(folder, certificate))
     digests = result.certificate.hashes if result.certificate else {}
     inputs += [Input(f"the {role}, as loaded", str(digest)) for role, digest in digests.items()]
     confirming, call = _confirmation(result, folder, certificate)

@@ -33,8 +33,8 @@ from ...verify.network.ranges import output_ranges
 from ..inputs import load_as_certified, load_network, load_problem, load_regions
 
 PANELS, BOXES, POINTS, SIDES, EXAMPLES = 4, 2000, 200, 12, 2
-SECONDS = 3
-"""For the ranges by all methods, which nobody asked to wait for."""
+CONDITIONS, SECONDS = 100, 2
+"""Limits on the ranges by all methods, which nobody asked to wait for."""
 WORK = 2 * 10**9
 """Multiplications for a picture's sample points."""
 
@@ -73,7 +73,7 @@ def of_property(result: Any, naming: Naming) -> Iterator[Picture]:
     if not rows or (isinstance(evidence, RangeClaim) and network.outputs > 1):
         pictures.append(_output_ranges(network, case, own, naming))
     if rows:
-        pictures.append(_condition_ranges(network, case, rows, naming))
+        pictures.append(_condition_ranges(network, case, rows, point, naming))
     yield from (replace(picture, caption=picture.caption + which) for picture in pictures)
 
 
@@ -81,7 +81,9 @@ def _outputs_in(row: Row) -> bool:
     return any(kind == "Y" for (kind, _), _ in row.terms)
 
 
-def _ranges(network: Network, case: Case, weights: Array) -> list[dict[str, tuple[float, float]]]:
+def _ranges(
+    network: Network, case: Case, weights: Array, point: Array | None = None
+) -> list[dict[str, tuple[float, float]]]:
     """For each row of weights on the inputs and the outputs, that sum's range by each method."""
     on_inputs, on_outputs = np.split(weights, [network.inputs], axis=1)
     terms = [(len(network.nodes) - 1, Dense(on_outputs))] + [(0, Dense(on_inputs))] * int(
@@ -96,10 +98,11 @@ def _ranges(network: Network, case: Case, weights: Array) -> list[dict[str, tupl
             )
             found[method] = ends.lower, ends.upper
     if case.box.ball is None:
-        count = int(np.clip(min(WORK // network.weights, 10**7 // network.width), 8, 2000))
+        count = int(np.clip(min(WORK // network.weights, 10**6 // network.width), 8, 2000))
         shares = np.random.default_rng(0).uniform(-0.2, 1.2, (count, network.inputs)).clip(0, 1)
         lower, upper = case.box.outer
-        if len(points := _admitted(network, case, lower + shares * (upper - lower))):
+        points = _admitted(network, case, lower + shares * (upper - lower))
+        if len(points := points if point is None else np.vstack([points, point])):
             values = summed.evaluate(points)
             found[plots.SAMPLED] = values.min(axis=0), values.max(axis=0)
     return [
@@ -139,26 +142,35 @@ def _output_ranges(network: Network, case: Case, own: RangeClaim | None, naming:
     return Picture("Output ranges by each method", caption, partial(plots.ranges, panels=panels))
 
 
-def _condition_ranges(network: Network, case: Case, rows: list[Row], naming: Naming) -> Picture:
-    shown = rows[:PANELS]
-    table = RowTable(Case(case.box, (tuple(shown),)), network.inputs, network.outputs)
-    signs = np.array([1.0 if any(c > 0 for _, c in row.terms) else -1.0 for row in shown])
+def _condition_ranges(
+    network: Network, case: Case, rows: list[Row], point: Array | None, naming: Naming
+) -> Picture:
+    tried = rows[:CONDITIONS]
+    table = RowTable(Case(case.box, (tuple(tried),)), network.inputs, network.outputs)
+    signs = np.array([1.0 if any(c > 0 for _, c in row.terms) else -1.0 for row in tried])
     weights = np.hstack([table.on_inputs, table.on_outputs])[1:] * signs[:, None]
+    found = _ranges(network, case, weights, point)
     panels = [
         plots.Panel(_condition_words(row, sign, naming), ranges, -sign * constant, sign < 0)
-        for row, sign, constant, ranges in zip(
-            shown, signs, table.constant[1:], _ranges(network, case, weights), strict=True
-        )
+        for row, sign, constant, ranges in zip(tried, signs, table.constant[1:], found, strict=True)
     ]
+    if len(panels) > PANELS:
+        panels = sorted(panels, key=_clearance)[:PANELS]
     caption = (
         "A bound that is clear of the hatching rules that condition out. These are single passes "
         "over the whole input box, so they may reach into it where a proof, which splits the box, "
         "does not. The last bar is what sample inputs attain."
-        + _first(len(shown), len(rows), "conditions")
+        + _first(len(panels), len(rows), "conditions")
     )
     return Picture(
         "Ranges against the unsafe region", caption, partial(plots.ranges, panels=panels)
     )
+
+
+def _clearance(panel: plots.Panel) -> float:
+    """How far the samples, or else the last bound, keep from the unsafe side."""
+    low, high = next(reversed(list(panel.ranges.values())), (0, 0))
+    return (panel.limit or 0) - high if panel.is_unsafe_above else low - (panel.limit or 0)
 
 
 def _condition_words(row: Row, sign: float, naming: Naming) -> str:

@@ -1,5 +1,6 @@
 """What a report adds to a result about a network, besides pictures."""
 
+import re
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from pathlib import Path
@@ -11,6 +12,18 @@ from ...report.pages.naming import Naming
 
 UNITS = "Every input, range and distance is in the network's own input units."
 _ATTENTION = ("undecided", "broken", "misclassified", "tied", "bracketed", "certified")
+_SIDE = r"X_\d+ (?:in [\[(][^,]+, [^,]+[\])]|= [^,]+), "
+_SIDES = re.compile(rf"((?:{_SIDE}){{2}})(?:{_SIDE}){{8}}\(([\d,]+) more\)")
+
+
+def _shortened(text: str) -> str:
+    """The first ten of an image's pixels say no more than the first two."""
+
+    def two(found: re.Match[str]) -> str:
+        rest = int(found[2].replace(",", "")) + 8
+        return f"{found[1]}and {rest:,} more inputs (not listed)" if rest > 40 else found[0]
+
+    return _SIDES.sub(two, text)
 
 
 def named(entry: Entry, naming: Naming) -> Entry:
@@ -19,8 +32,8 @@ def named(entry: Entry, naming: Naming) -> Entry:
     return replace(
         entry,
         reason=naming.words(entry.reason),
-        claim=naming.words(entry.claim),
-        evidence=naming.words(entry.evidence),
+        claim=naming.words(_shortened(entry.claim)),
+        evidence=naming.words(_shortened(entry.evidence)),
         assumptions=[*entry.assumptions, UNITS, *stated],
         findings={label: naming.words(text) for label, text in entry.findings.items()},
     )

@@ -44,9 +44,8 @@ def recheck_reports(source: FilePath, exact: bool, run_scripts: bool, progress: 
             cases.append(layout.case.path)
         except Rejected as fault:
             nothing = "Nothing is shown: the report's claims may be true or false."
-            return Recheck(
-                verdict=Verdict.REJECTED, reason=f"{path}: {fault}", claim=nothing, inputs=(path,)
-            )
+            rejection = Recheck(verdict=Verdict.REJECTED, reason=f"{path}: {fault}", claim=nothing)
+            return replace(rejection, inputs=(path,), source=source)
     lines = [
         f"{r.report} agrees with {case}: {r.reason}." for r, case in zip(found, cases, strict=True)
     ]
@@ -58,6 +57,7 @@ def recheck_reports(source: FilePath, exact: bool, run_scripts: bool, progress: 
         "the search's own remarks are not derived.",
         warnings=tuple(warning for result in found for warning in result.warnings),
         inputs=(*(result.report for result in found), *dict.fromkeys(cases)),
+        source=source,
         shows=found[0].verdict if len(found) == 1 else None,
         answer=found[0] if len(found) == 1 else None,
     )

@@ -13,7 +13,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 
 from ...models.numbers import Array
-from .style import BLUE, INK, LINE, PALE, SOFT, WIDTH, legend, short
+from .style import BEHIND, BLUE, INK, LINE, PALE, SOFT, WIDTH, legend, short
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#fbfcfe", "#74a7db"])
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
@@ -76,8 +76,8 @@ def graph(
             axes.add_patch(FancyArrowPatch(here, there, connectionstyle=curve, **ends, **look))
             middle = (here + there) / 2 + bend / 2 * (there - here)[::-1] * [1, -1]
         if label and (is_chosen or count < 5):
-            behind, tint = {"fc": "white", "ec": "none", "pad": 1}, BLUE if is_chosen else SOFT
-            axes.annotate(short(label, 22), middle, size=size - 1, c=tint, bbox=behind, **_CENTRED)
+            tint = BLUE if is_chosen else SOFT
+            axes.annotate(short(label, 22), middle, size=size - 1, c=tint, bbox=BEHIND, **_CENTRED)
     kinds = {True: (BLUE, 1.6, chosen), False: (_GREY, 0.8, "other moves" if chosen else "moves")}
     present = sorted({edge.is_chosen for edge in edges}, reverse=True)
     handles = [

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ...models.numbers import Array
-from .style import BLUE, INK, ORANGE, PALE, RED, SOFT, UNSAFE, WIDTH, legend, short
+from .style import BEHIND, BLUE, INK, ORANGE, PALE, RED, SOFT, UNSAFE, WIDTH, legend, short
 
 SAMPLED = "sampled"
 _CLASSES = [PALE, "#fbe5cf", "#e0f0e3", "#ece2f3", "#f5f0c9", "#e4e7eb"]
@@ -26,19 +26,32 @@ class Panel(NamedTuple):
     is_unsafe_above: bool = False
 
 
+def _view(panel: Panel) -> tuple[float, float]:
+    """One loose bound must not squash the others, so it may run off the axis."""
+    limit = [] if panel.limit is None else [panel.limit]
+    bounds = [[*ends, *limit] for name, ends in panel.ranges.items() if name != SAMPLED]
+    narrowest = min(map(np.ptp, bounds), default=0)
+    kept = [end for ends in bounds if np.ptp(ends) <= 12 * narrowest for end in ends]
+    kept += [*panel.ranges.get(SAMPLED, ()), *limit]
+    low, high = min(kept, default=0), max(kept, default=0)
+    room = (high - low) / 10 or abs(low) / 10 or 1
+    return low - room, high + room
+
+
 def ranges(figure: Figure, panels: Sequence[Panel]) -> None:
     figure.set_size_inches(WIDTH, 0.3 + sum(0.6 + 0.17 * len(panel.ranges) for panel in panels))
     for axes, panel in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
+        low, high = axes.set_xlim(_view(panel))
         for row, (method, ends) in enumerate(panel.ranges.items()):
-            colour = ORANGE if method == SAMPLED else BLUE
-            axes.plot(ends, [row, row], "|-", color=colour, linewidth=3, solid_capstyle="butt")
+            colour, shown = ORANGE if method == SAMPLED else BLUE, np.clip(ends, low, high)
+            axes.plot(shown, [row, row], "|-", color=colour, linewidth=3, solid_capstyle="butt")
+            for end, edge, side in zip(ends, shown, ("left", "right"), strict=True):
+                if end != edge:
+                    words = f"◂ {end:.4g}" if side == "left" else f"{end:.4g} ▸"
+                    axes.annotate(words, (edge, row), ha=side, va="center", size=7.5, bbox=BEHIND)
         if panel.limit is not None:
-            axes.plot(panel.limit, 0)
-            low, high = axes.get_xlim()
-            low, high = low - (high - low) / 12, high + (high - low) / 12
             axes.axvspan(panel.limit, high if panel.is_unsafe_above else low, **UNSAFE)
             axes.axvline(panel.limit, color=RED, linewidth=1)
-            axes.set_xlim(low, high)
         axes.set_yticks(range(len(panel.ranges)), list(panel.ranges))
         axes.set_ylim(len(panel.ranges) - 0.4, -0.6)
         axes.set_title(short(panel.title, 46), loc="left")
@@ -108,7 +121,8 @@ def proof_boxes(
     axes = _axes(figure, plane)
     handles: list[Any] = [Patch(**UNSAFE, label="unsafe"), Patch(fc=PALE, ec=BLUE, label=name)]
     corners = np.stack([boxes[:, [0, 1, 1, 0], 0], boxes[:, [0, 0, 1, 1], 1]], axis=-1)
-    axes.add_collection(PolyCollection(list(corners), fc=PALE, ec=BLUE, linewidth=0.6), False)
+    axes.add_collection(PolyCollection(list(corners), fc=PALE), False)
+    axes.add_collection(PolyCollection(list(corners), fc="none", ec=BLUE, lw=0.6, zorder=3), False)
     if safety.min() <= 0:
         levels = [safety.min() - 1, 0]
         unsafe = axes.contourf(*plane[:2], safety, levels, colors=[UNSAFE["facecolor"]], zorder=2)

@@ -156,6 +156,7 @@ def test_a_valid_answer_to_another_question_is_rejected(soundly, job, asked, cha
         ({"job": "lipschitz", "at_most": 3.1623} | NET, "proved"),
         ({"job": "lipschitz", "at_most": 3.1622} | NET, "violated"),
         ({"job": "lipschitz", "network": "braking/controller.onnx", "at_most": 27}, "unknown"),
+        ({"job": "contraction", "network": "small/recurrent.npz", "at_most": 0.4}, "unknown"),
         ({"job": "robustness", "at_least": 1} | DIGITS, "proved"),
         ({"job": "robustness", "at_least": 1} | DIGITS | {"eps": 0.5}, "violated"),
         ({"job": "evaluate", "at_least": 0} | POLICY, "proved"),
@@ -185,6 +186,13 @@ def test_a_list_of_instances(soundly):
     assert soundly("recheck", ".")[0] == 0
     next(Path("case-certificates").glob("*/*afar*.cert")).unlink()
     assert soundly("recheck", ".")[0] == 1
+
+
+def test_the_recheck_of_a_case_has_a_report_too(soundly):
+    soundly("report", "braking/case.toml")
+    assert soundly("recheck", "braking", "--report", "braking/case.html")[0] == 2
+    assert soundly("recheck", "braking", "--report", "checked.md")[0] == 0
+    assert "\nsoundly recheck braking\n" in Path("checked.md").read_text("utf-8")
 
 
 def test_a_script_runs_only_when_that_is_asked(soundly):

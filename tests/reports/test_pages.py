@@ -100,7 +100,8 @@ def test_a_counterexample_is_an_image(soundly, visit):
     image = np.loadtxt("small/digits.csv", delimiter=",")[0, 1:]
     near = require(np.stack([image - 0.4, image + 0.4], axis=1), [Y[0] > Y[6]], [X[0] <= 1])
     write_report(certify("digits/classifier.onnx", near), "image.html")
-    assert "read as an image of shape 8×8" in words(visit("image.html"))
+    text = words(visit("image.html"))
+    assert "read as an image of shape 8×8" in text and "and 62 more inputs (not listed)" in text
 
 
 def test_notes_are_marked_in_place(soundly, visit):
