@@ -28,7 +28,7 @@ _KINDS = {
     "Certification": ("network_tables.of_property", "network_pictures.of_property"),
     "Bounds": ("network_tables.of_property", "network_pictures.of_property"),
     "Lipschitz": ("network_tables.of_slopes", "network_pictures.of_slopes"),
-    "Robustness": ("network_tables.of_robustness", "network_pictures.of_robustness"),
+    "Robustness": ("network_tables.of_robustness", "dataset_pictures.of_robustness"),
     "Solution": ("mdp_tables.of_solution", "mdp_pictures.of_solution"),
     "Reachability": ("loops.of_loop", "loops.pictures"),
     "Batch": ("batches.of_batch", "batches.pictures"),
@@ -93,8 +93,7 @@ def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming:
     """Files are named as seen from `folder`."""
     subject = subject_of(result)
     inputs = [_input(folder, given) for given in result.inputs]
-    if certificate and os.path.isfile(certificate) and certificate not in result.inputs:
-        inputs.append(hashed(folder, certificate))
+    inputs += [hashed(folder, certificate)] if certificate and os.path.isfile(certificate) else []
     digests = result.certificate.hashes if result.certificate else {}
     inputs += [Input(f"the {role}, as loaded", str(digest)) for role, digest in digests.items()]
     confirming, call = _confirmation(result, folder, certificate)
@@ -106,7 +105,7 @@ def entry_of(result: Result, folder: Path, certificate: FilePath | None, naming:
         warnings=result.warnings,
         assumptions=result.assumptions,
         undecided=result.undecided or subject.undecided,
-        inputs=inputs,
+        inputs=list(dict.fromkeys(inputs)),
         commands=[call] * bool(call),
         confirming=confirming,
         findings={k: text for k, text in subject._findings().items() if text not in result.claim},

@@ -1,5 +1,6 @@
 """What a report adds to a result about a closed loop."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -21,7 +22,8 @@ def of_loop(entry: Entry, result: Any, naming: Naming, folder: Path) -> Entry:
     inputs = list(entry.inputs)
     if len(result.inputs) == 1 and is_file(result.inputs[0]):
         inputs.insert(1, hashed(folder, controller_of(result.inputs[0])))
-    return replace(entry, claim=naming.words(entry.claim), inputs=inputs)
+    claim = re.sub(r"\^2\b(?!\.\d)", "²", naming.words(entry.claim)).replace(" * ", "·")
+    return replace(entry, claim=claim, evidence=naming.words(entry.evidence), inputs=inputs)
 
 
 def _until_outside(samples: Array, target: Array) -> Array:
@@ -44,11 +46,12 @@ def pictures(result: Any, naming: Naming) -> Iterator[Picture]:
         _until_outside(result.samples[:, : STEPS + 1], result.target)[..., :count],
         None if escape is None else escape.states[:, :count],
     )
-    caption = "The bounds on the state are proved. The thin lines are simulated."
+    caption = "The bounds on the state are proved. " * (len(result.lower) > 1)
+    caption += "The thin lines are simulated. Each set is drawn as the box around it."
     caption += f" Left out: {len(result.states) - count:,} states." * (len(result.states) > count)
     steps = max(len(result.lower), result.samples.shape[1]) - 1
     caption += f" Left out: the steps after {STEPS}." * (steps > STEPS)
     yield Picture("Reachable sets over time", caption, partial(plots.over_time, tube=tube))
     if count > 1:
-        caption = "The same sets in the plane of the first two states, with a box for each step."
+        caption = "The same, in the plane of the first two states."
         yield Picture("Reachable sets in the plane", caption, partial(plots.in_plane, tube=tube))

@@ -11,15 +11,13 @@ from typing import Any
 import numpy as np
 
 from ...models.certificate import RANGES
-from ...models.dataset import read_dataset
 from ...models.lipschitz.evidence import question_in
-from ...models.network.classifier import as_judged, with_two_classes
+from ...models.network.classifier import with_two_classes
 from ...models.network.evidence import RangeClaim, UnsafeInput, evidence_in
 from ...models.network.graph import Affine, Network
 from ...models.network.operators import Dense
-from ...models.network.perturbation import read_radii
 from ...models.network.proof import RANGE_METHODS, ProofTree
-from ...models.numbers import Array, Rational, format_rounded, nearest_float, nearest_floats
+from ...models.numbers import Array, Rational, format_rounded, nearest_floats
 from ...models.property.conditions import Row, variable_name
 from ...models.property.unsafe_set import Case, Property, RowTable
 from ...models.property.words import row_words
@@ -32,7 +30,7 @@ from ...report.plots import networks as plots
 from ...verify.network.ranges import output_ranges
 from ..inputs import load_as_certified, load_network, load_problem, load_regions
 
-PANELS, BOXES, POINTS, SIDES, EXAMPLES = 4, 2000, 200, 12, 2
+PANELS, BOXES, SIDES = 4, 2000, 12
 CONDITIONS, SECONDS = 100, 2
 """Limits on the ranges by all methods, which nobody asked to wait for."""
 WORK = 2 * 10**9
@@ -123,7 +121,7 @@ def _no_advice(box: int, relaxation: Any) -> tuple[()]:
     return ()
 
 
-def _first(shown: int, count: int, things: str) -> str:
+def left_out(shown: int, count: int, things: str) -> str:
     return f" Left out: {count - shown:,} of the {count:,} {things}." * (count > shown)
 
 
@@ -137,7 +135,7 @@ def _output_ranges(network: Network, case: Case, own: RangeClaim | None, naming:
     panels = [plots.Panel(naming.label(f"Y_{k}"), ranges) for k, ranges in enumerate(found)]
     caption = (
         "Each method bounds the output over the whole input box. The true range lies between the "
-        "sampled one and the narrowest bound." + _first(count, network.outputs, "outputs")
+        "sampled one and the narrowest bound." + left_out(count, network.outputs, "outputs")
     )
     return Picture("Output ranges by each method", caption, partial(plots.ranges, panels=panels))
 
@@ -160,7 +158,7 @@ def _condition_ranges(
         "A bound that is clear of the hatching rules that condition out. These are single passes "
         "over the whole input box, so they may reach into it where a proof, which splits the box, "
         "does not. The last bar is what sample inputs attain."
-        + _first(len(panels), len(rows), "conditions")
+        + left_out(len(panels), len(rows), "conditions")
     )
     return Picture(
         "Ranges against the unsafe region", caption, partial(plots.ranges, panels=panels)
@@ -184,7 +182,7 @@ def _condition_words(row: Row, sign: float, naming: Naming) -> str:
     return " ".join(term(*pair) for pair in terms).removeprefix("+ ")
 
 
-def _image_shape(network: Network) -> tuple[int, ...] | None:
+def image_shape(network: Network) -> tuple[int, ...] | None:
     """A flat input is an image if it has the size of a square one."""
     shape = tuple(size for size in network.input_shape or () if size > 1)
     if len(shape) < 2:
@@ -194,7 +192,7 @@ def _image_shape(network: Network) -> tuple[int, ...] | None:
     return shape if is_image and math.prod(shape) == network.inputs >= 49 else None
 
 
-def _image(point: Array, shape: tuple[int, ...]) -> Array:
+def as_image(point: Array, shape: tuple[int, ...]) -> Array:
     image = np.asarray(point, float).reshape(shape)
     return np.moveaxis(image, 0, -1) if len(shape) == 3 and shape[2] != 3 else image
 
@@ -202,8 +200,8 @@ def _image(point: Array, shape: tuple[int, ...]) -> Array:
 def _counterexample(network: Network, case: Case, point: Array, naming: Naming) -> Picture:
     sides = np.array(case.box.outer)
     centre = sides.mean(axis=0)
-    if shape := _image_shape(network):
-        pairs = [("original", _image(centre, shape), _image(point, shape))]
+    if shape := image_shape(network):
+        pairs = [("original", as_image(centre, shape), as_image(point, shape))]
         caption = (
             f"The inputs, read as an image of shape {'×'.join(map(str, shape))}. The original is "
             "the centre of the input box."
@@ -212,7 +210,7 @@ def _counterexample(network: Network, case: Case, point: Array, naming: Naming) 
     else:
         shown = np.sort(np.argsort(-np.abs(point - centre), kind="stable")[:SIDES])
         names = [naming.label(f"X_{k}") for k in shown]
-        caption = "Where each input of the counterexample lies in its allowed range." + _first(
+        caption = "Where each input of the counterexample lies in its allowed range." + left_out(
             len(shown), len(point), "inputs, those nearest the centre"
         )
         draw = partial(plots.point_in_box, names=names, sides=sides[:, shown], point=point[shown])
@@ -280,7 +278,7 @@ def _boxes(
     )
 
 
-def _disks(network: Network, centres: Array, radii: Array, order: float, naming: Naming) -> Any:
+def disks(network: Network, centres: Array, radii: Array, order: float, naming: Naming) -> Any:
     turn = np.linspace(0, 2 * np.pi, 73)
     unit = np.stack([np.cos(turn), np.sin(turn)], axis=-1)
     unit /= np.linalg.norm(unit, order, axis=1, keepdims=True)
@@ -321,60 +319,5 @@ def of_slopes(result: Any, naming: Naming) -> Iterator[Picture]:
             "The certified disk",
             f"The class cannot change within {radius} of the point. The boundary is drawn from a "
             "grid of inputs.",
-            _disks(network, nearest_floats(point)[None], np.array([result.radius]), 2, naming),
+            disks(network, nearest_floats(point)[None], np.array([result.radius]), 2, naming),
         )
-
-
-def of_robustness(result: Any, naming: Naming) -> Iterator[Picture]:
-    stated, points = result.certificate.claim, result.points
-    lower = np.array([p.lower if p.status in ("certified", "bracketed") else -1 for p in points])
-    upper = np.array([0 if p.status in ("misclassified", "tied") else p.upper for p in points])
-    yield _accuracy(lower, upper, stated)
-    if stated.get("delta") is not None:
-        return
-    network = as_judged(load_as_certified(result.inputs[0], result.certificate), False)
-    is_plane = network.inputs == 2 and not isinstance(stated["eps"], list)
-    if (shape := _image_shape(network)) is None and not is_plane:
-        return
-    inputs = read_dataset(result.inputs[1], network, stated.get("labels", True)).inputs
-    broken = [k for k in np.argsort(upper) if upper[k] > 0 and points[k].adversarial is not None]
-    if shape and broken:
-        pairs = [
-            (f"point {k}: {points[k].label}", _image(inputs[k], shape), _image(found, shape))
-            for k in broken[:EXAMPLES]
-            if (found := points[k].adversarial) is not None
-        ]
-        yield Picture(
-            "The nearest attacks",
-            "Each point with its label, beside an input that the network classes otherwise."
-            + _first(len(pairs), len(broken), "attacks"),
-            partial(plots.images, pairs=pairs, other="attacked"),
-        )
-    elif not shape:
-        centres = np.asarray(inputs[:POINTS], float)
-        yield Picture(
-            "The boundary and the certified regions",
-            "No input in the region around a point has another class."
-            + " Only its part within the valid range is certified." * bool(stated["clip"])
-            + _first(len(centres), len(points), "points"),
-            _disks(network, centres, lower[:POINTS], float(stated["norm"]), naming),
-        )
-
-
-def _accuracy(lower: Array, upper: Array, stated: Any) -> Picture:
-    """From each point's certified radius, or -1, and the distance of its attack."""
-    ends = np.concatenate([lower, upper])
-    reach = 1.05 * ends[np.isfinite(ends)].max(initial=0) or 1
-    if stated["eps"] is not None:
-        reach = max(lower.max(), 0) or nearest_float(max(read_radii(stated["eps"]))) or 1
-    eps = np.linspace(0, reach, 300)
-    certified = 100 - 100 * np.searchsorted(np.sort(lower), eps) / len(lower)
-    unbroken = 100 - 100 * np.searchsorted(np.sort(upper), eps, "right") / len(upper)
-    lines = [charts.Curve("certified", eps, certified), charts.Curve("under attack", eps, unbroken)]
-    share = "accuracy" if stated.get("labels", True) else "share of steady points"
-    caption = f"At each ε, the true {share} under any attack lies between the two curves."
-    if stated["eps"] is not None:
-        caption += " Only the last ε was searched, so they may be far apart elsewhere."
-    labels = f"ε, in the ℓ{stated['norm'].replace('inf', '∞')} norm", f"{share} (%)"
-    draw = partial(charts.curves, lines=lines, labels=labels, limits=(-2, 102))
-    return Picture(f"{share.capitalize()} against ε", caption, draw)

@@ -52,7 +52,7 @@ def _typeset(text: str) -> Markup:
 
 def _numeric(rows: Sequence[Sequence[str]]) -> list[bool]:
     """By column: whether it is set flush right."""
-    number = re.compile(r"[-−≈\[]*(?:\d[-+\d.,/e% \]]*|inf)|")
+    number = re.compile(r"[-−≈\[]*(?:\d[-+\d.,/e% \]]*|inf)|ε|")
     return [any(cells) and all(map(number.fullmatch, cells)) for cells in zip(*rows, strict=True)]
 
 

@@ -28,7 +28,7 @@ class Tube(NamedTuple):
 
 
 def _legend(figure: Figure, tube: Tube) -> None:
-    name = "proved bounds" if len(tube.lower) > 1 else "first states"
+    name = "proved bounds" if len(tube.lower) > 1 else "start box"
     handles: list[Any] = [Patch(fc=PALE, ec=BLUE, linewidth=0.6, label=name)]
     handles += [Line2D([], [], **_SAMPLE, label="samples")] * bool(tube.samples.size)
     handles += [Line2D([], [], **_LIMIT, label="limits")]

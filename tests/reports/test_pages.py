@@ -24,7 +24,7 @@ KINDS = {
     "certify small/network.npz small/positive.vnnlib": ("proved", 2, "boundary and the proof"),
     "lipschitz small/network.npz --point 0.5,2.5": ("proved", 2, "√10 ≤ 3.162278", "0.3162277"),
     "contraction small/recurrent.npz": ("proved", 1, "a contraction at rate 0.5"),
-    "robustness digits/classifier.onnx small/digits.csv --effort 0": (
+    "robustness digits/classifier.onnx small/digits.csv --eps 0.05": (
         "solved",
         2,
         "model's softmax",
@@ -94,6 +94,13 @@ def test_interval_bounds_from_python(tmp_path, visit):
     low, high = map(float, text.split("Y₀ in [")[1].split("]")[0].split(","))
     assert 0.6 - 1e-5 < low <= 0.6 and 1.4 <= high < 1.4 + 1e-5
     assert "soundly.recheck('box.cert', input_1, input_2)" in text
+
+
+def test_observations_in_an_array(tmp_path, visit):
+    result = robustness(SMALL, np.array([[0.5, 2.5], [2, 1]]), eps="0.3", norm=2, jobs=1)
+    write_report(result, tmp_path / "r.html")
+    text = words(visit(tmp_path / "r.html"))
+    assert "2 of 2 points" in text and "The boundary and the certified regions" in text
 
 
 def test_a_counterexample_is_an_image(soundly, visit):
