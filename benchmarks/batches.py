@@ -134,10 +134,10 @@ def dask(path: Path, serial: Cost, seconds: float, folder: Path) -> None:
         scheduler = sum(os.times()[:2]) - sum(start[:2])
     assert verdicts(local) == verdicts(remote)
     print(
-        f"\n{len(rows):,} rows take {local.wall:.1f} s on two local workers, and {remote.wall:.1f} s "
-        f"on two of Dask's: {remote.wall / local.wall - 1:+.1%}. For each row the client spends "
-        f"{remote.processor / len(rows) * 1e3:.1f} ms, and the scheduler "
-        f"{scheduler / len(rows) * 1e3:.1f} ms."
+        f"\n{len(rows):,} rows take {local.wall:.1f} s on two local workers, and "
+        f"{remote.wall:.1f} s on two of Dask's: {remote.wall / local.wall - 1:+.1%}. "
+        f"For each row the client spends {remote.processor / len(rows) * 1e3:.1f} ms, "
+        f"and the scheduler {scheduler / len(rows) * 1e3:.1f} ms."
     )
 
 

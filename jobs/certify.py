@@ -120,8 +120,7 @@ def certify(
         if property is None:
             from .batches.instances import Listing
 
-            with blas_threads(0):
-                result = Listing(float32, output, timeout, run).certify(network, folder)
+            result = Listing(float32, output, timeout, run).certify(network, folder)
         else:
             model, claim = load_problem(load_network(network, output=output), property, float32)
             with blas_threads(model.weights, jobs):

@@ -77,7 +77,7 @@ def robustness(
     with (
         progress_bar(progress) as show,
         hire(jobs, scheduler) as workers,
-        blas_threads(model.weights, jobs),
+        blas_threads(model.weights, 1 if workers else jobs),
     ):
         run = Run(deadline, seed, show, workers)
         try:

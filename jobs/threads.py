@@ -36,7 +36,7 @@ def become_worker() -> None:
 
 @cache
 def keep_freed_memory() -> None:
-    """Dask has glibc give back each freed array at once, which makes the search 2.5 times slower."""
+    """Dask has glibc give back each freed array at once, which doubles a search's time."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold, library = -1, -3, ctypes.CDLL(None)
         library.mallopt(mmap_threshold, 32 << 20)

@@ -34,6 +34,8 @@ class Instance:
     network: str
     property: str
     timeout: str
+    has_semicolons: bool
+    """Then a point may mark thousands."""
 
     def path(self, cell: str) -> Path:
         """The competition lists its files without the .gz that they are published with."""
@@ -44,9 +46,11 @@ class Instance:
         return next(filter(os.path.exists, spellings), spellings[0])
 
     def seconds(self) -> float | None:
-        if not self.timeout:
+        if self.timeout.lower() in ("", "inf"):
             return None
         with located("the timeout"):
+            if self.has_semicolons and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", self.timeout):
+                raise InputError(f"{excerpt(self.timeout)} is ambiguous; write whole seconds")
             if not (seconds := nearest_float(cell_number(self.timeout))) > 0:
                 raise InputError(f"{excerpt(self.timeout)} is not a positive number of seconds")
         return seconds
@@ -65,10 +69,14 @@ def read_instances(path: FilePath) -> list[Instance]:
                 cells = [cell.strip() for cell in cells]
                 if not any(cells) or cells[0].startswith("#") or _header(cells):
                     continue
-                own = [cells[k] if 0 <= k < len(cells) else "" for k in columns]
-                if any("\n" in cell for cell in own):
+                network, property, timeout = (
+                    cells[k] if 0 <= k < len(cells) else "" for k in columns
+                )
+                if "\n" in network + property + timeout:
                     raise InputError(f"line {first}: a cell spans several lines; close its quote")
-                instances.append(Instance(first, folder, *own))
+                instances.append(
+                    Instance(first, folder, network, property, timeout, delimiter == ";")
+                )
         except csv.Error as error:
             raise InputError(f"line {line + 1}: {error}; is a quote misplaced?") from None
         if not instances:

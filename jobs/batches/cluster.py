@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Dask places the tasks, and runs a lost worker's again."""
 
+import logging
 import math
 import os
 import pickle
@@ -159,7 +160,10 @@ def connected(scheduler: Scheduler) -> Iterator[Cluster]:
     try:
         yield Cluster(client)
     finally:
+        # If the scheduler is gone, Dask logs a traceback for giving up on it.
+        (log := logging.getLogger("distributed.client")).addFilter(silence := lambda _: False)
         client.close()
+        log.removeFilter(silence)
 
 
 _contexts: OrderedDict[str, Any] = OrderedDict()

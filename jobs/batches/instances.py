@@ -20,6 +20,7 @@ from ...models.run import Lost, Run, Task, deadline_after
 from ...verify.verdict import Rejected, Verdict
 from ..certify import Certification, decide, replayed
 from ..inputs import load_network, load_problem
+from ..threads import blas_threads
 from .folder import Folder, begin, digest_of
 from .results import ERROR, Batch, Row, batch_of, names_of
 from .spool import Scratch, Spool
@@ -79,7 +80,8 @@ def _result(network: Network, question: _Question, run: Run) -> tuple[Certificat
         with suppress(Rejected):
             return replayed(question.saved, network, claim, run), True
         deadline = deadline_after(question.timeout)
-    return decide(network, claim, replace(run, deadline=deadline)), False
+    with blas_threads(network.weights):
+        return decide(network, claim, replace(run, deadline=deadline)), False
 
 
 class Listing:

@@ -120,7 +120,8 @@ def batch_of(rows: Sequence[Row], source: FilePath) -> Batch:
         reason=counts_words(found),
         claim=share_words(found, len(rows)),
         assumptions=tuple(dict.fromkeys(text for row in rows for text in row.assumptions)),
-        evidence=f"Each verdict is the checker's, and has a certificate. Resumed: {resumed:,}.",
+        evidence="Each verdict is the checker's, and has a certificate."
+        + f" Resumed: {resumed:,}." * bool(resumed),
         undecided=f"{undecided:,} of the instances." * bool(undecided),
         warnings=tuple(f"line {row.line}: {text}" for row in rows for text in row.warnings),
         inputs=(source,),

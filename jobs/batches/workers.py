@@ -6,13 +6,14 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from ...models.errors import InputError, excerpt
 from ...models.run import Lost, Run, Task, Workers
+from ..threads import blas_threads
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -60,7 +61,9 @@ class Executor(ABC):
         self, offer: Callable[[], Task | None], ahead: bool = False
     ) -> Generator[Ended | None, None, None]:
         running = 0
-        try:
+        # The cores are the workers' now, and idle threads of BLAS would spin on them.
+        with blas_threads(0), ExitStack() as cleanup:
+            cleanup.callback(self.cancel)
             while True:
                 while running < max(self.count, 1) * (self.depth if ahead else 1) and (
                     task := offer()
@@ -72,8 +75,6 @@ class Executor(ABC):
                 ended = self.collect()
                 running -= ended is not None
                 yield ended
-        finally:
-            self.cancel()
 
 
 class InProcess:

@@ -51,3 +51,12 @@ def test_paths_are_from_the_lists_folder_and_may_be_packed(tmp_path):
 def test_what_is_no_list(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "row", ["a.onnx;p.vnnlib;1.200", "a.onnx,p.vnnlib,0", "a.onnx,p.vnnlib,nan"]
+)
+def test_a_doubtful_timeout_is_that_rows_error(tmp_path, row):
+    (instance,) = read(tmp_path, row)
+    with pytest.raises(InputError, match="the timeout"):
+        instance.seconds()

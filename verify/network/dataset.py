@@ -11,7 +11,7 @@ from ...models.dataset import Dataset
 from ...models.network.graph import Network
 from ...models.network.perturbation import METHODS, DatasetEvidence, Perturbation, contents_of
 from ...models.network.proof import ProofTree
-from ...models.numbers import Array, Rational, exact_array, float_above, float_below, root_above
+from ...models.numbers import Array, Rational, float_above, float_below, root_above
 from ...models.property.unsafe_set import Case, Property
 from ...models.run import Run
 from ..lipschitz.proof import LipschitzProof
@@ -163,19 +163,11 @@ class DatasetProof:
     @np.errstate(all="ignore")
     def by_attack(self, which: Array, inputs: Array) -> Array:
         """Keep the inputs that are allowed, and lose the lead. Returns which are."""
-        eps, clip, inputs = self.perturbation.eps, self.perturbation.clip, inputs.astype(np.float64)
+        points, inputs = self.points(which), inputs.astype(np.float64)
         insist(np.isfinite(inputs).all(), "an attack is not finite")
-        distances = self.perturbation.distances(self.points(which), inputs)
-        holds = self.rule.judge(which, inputs)[1]
-        if clip:
-            holds &= (inputs.min(axis=1) >= float_above(clip[0])) & (
-                inputs.max(axis=1) <= float_below(clip[1])
-            )
-        if eps is not None:
-            for k in np.flatnonzero(holds & ~(distances <= float_below(eps))).tolist():
-                holds[k] = self.perturbation.box(self.points(which[k]), eps).contains(
-                    exact_array(inputs[k])
-                )
+        holds = self.perturbation.allows(points, inputs, self.rule.judge(which, inputs)[1])
+        distances = self.perturbation.distances(points, inputs)
+        if (eps := self.perturbation.eps) is not None:
             distances = np.minimum(distances, float_above(eps))
         for k in np.flatnonzero(holds & (distances < self.distances[which])).tolist():
             self.distances[which[k]], self.attacks[int(which[k])] = (
