@@ -87,6 +87,13 @@ def tie_words(states: int) -> str:
     )
 
 
+def rounding_words(states: Sequence[Name]) -> str:
+    return (
+        f"Rounding matters here: in float32 the network may take another action in the "
+        f"state{'s' * (len(states) > 1)} {listing(states, name, ', ')}."
+    )
+
+
 def undecided_words(ties_are_attained: bool, cases: Sequence[Any]) -> str:
     loose = [f"under noise of {_eps(case.eps)}" for case in cases if not case.attained]
     places = ["with no noise"] * (not ties_are_attained) + loose

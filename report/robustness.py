@@ -65,7 +65,7 @@ def accuracy_words(
 def radii_words(perturbation: Perturbation, demand: str, total: int, radii: Array) -> Words:
     claim = (
         f"At each correct point, every {_inputs(perturbation, 'its lower radius')} {demand}, "
-        "and some input within its upper radius does not."
+        "and if its upper radius is finite, some input within that does not."
     )
     rows = {"Clean": _share(len(radii), total)}
     for name, place in (

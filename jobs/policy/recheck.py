@@ -7,7 +7,7 @@ import numpy as np
 from ...models.certificate import Certificate
 from ...models.errors import InputError, excerpt
 from ...models.mdp.names import text
-from ...models.mdp.question import decode_question
+from ...models.mdp.question import Question, decode_question
 from ...models.network.classifier import with_two_classes
 from ...models.network.perturbation import Perturbation
 from ...models.network.proof import whole
@@ -42,8 +42,10 @@ def recheck_policy(
         certificate.hashes.get("observations") == controller.digest,
         "it was made for other observations",
     )
-    if (objective := question.objective) is None or question.task != "evaluate":
-        raise Rejected("it grades nothing")
+    objective = question.objective
+    plain = Question("evaluate", objective, states=question.states)
+    if objective is None or vars(question) != vars(plain):
+        raise Rejected("its question is not the grading of a network")
     with decoding():
         insist(claim["arithmetic"] == "real", "its arithmetic is not known")
         levels = [

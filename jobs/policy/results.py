@@ -19,6 +19,7 @@ from ...report.mdp import plain
 from ...report.network import assumptions
 from ...verify.mdp.answers import Answer, check_grade
 from ...verify.mdp.valuation import Valuer, difference
+from ...verify.network.leads import batches
 from ...verify.policy.actions import Actions, NoisyActions
 from ...verify.policy.ranges import Ranges, check_ranges
 from ...verify.verdict import Verdict
@@ -123,6 +124,8 @@ def grade(
     ties = check_ranges(valuer, "ties", clean, objectives) if allowed.sum() > mdp.size else None
     solution = solution_of(valuer, objective, question, _spread(answer, objective, ties))
     notes = assumptions(controller.network) + controller.notes + mdp.notes
+    if swayed := _swayed_by_rounding(clean):
+        notes += (words.rounding_words(swayed),)
     if ties:
         ends = ties.proved["value"].least, ties.proved["value"].greatest
         values = by_state(mdp, lambda s: _short(Interval(*(v.at({s: Rational(1)}) for v in ends))))
@@ -148,6 +151,18 @@ def grade(
         losses=_losses(mdp, objective, answer, first),
         worst_cases=cases,
     )
+
+
+@np.errstate(all="ignore")
+def _swayed_by_rounding(clean: Actions) -> list[Name]:
+    """The states in which one run in float32 allows an action that the real function does not."""
+    controller, found = clean.controller, []
+    for rows in batches(controller.network, np.arange(len(controller.states))):
+        scores = controller.network.trace(controller.observations[rows].astype(np.float32))[-1]
+        scores = np.where(controller.offered[rows], scores, -np.inf)
+        is_other = (scores == scores.max(axis=1, keepdims=True)) & ~clean.possible[rows]
+        found += controller.states[rows[is_other.any(axis=1)]].tolist()
+    return [controller.mdp.states[state] for state in found]
 
 
 def _short(ends: Interval) -> Any:

@@ -44,7 +44,8 @@ def as_policy(mdp: Mdp, given: Any) -> Policy:
 def action_columns(mdp: Mdp) -> Sequence[Name]:
     """By number, or else in the order first listed."""
     actions: Any = mdp.actions[:-1]
-    return sorted(actions, key=int) if all(text(a).isdecimal() for a in actions) else actions
+    are_numbers = all(text(action).removeprefix("-").isdecimal() for action in actions)
+    return sorted(actions, key=int) if are_numbers else actions
 
 
 def entries_of(mdp: Mdp, given: Any) -> list[Entry]:

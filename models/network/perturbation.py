@@ -88,6 +88,18 @@ class Perturbation:
         lengths = np.linalg.norm(offsets + 2.0**-500, NORMS[self.norm], 1)
         return lengths * (1 + (points.shape[1] + 8) * 2.0**-52)
 
+    def allows(self, points: Array, inputs: Array, among: Array) -> Array:
+        """Which of the marked inputs are within ε of their points, and in the valid range."""
+        holds = among.copy()
+        if self.clip:
+            holds &= inputs.min(axis=1) >= float_above(self.clip[0])
+            holds &= inputs.max(axis=1) <= float_below(self.clip[1])
+        if self.eps is not None:
+            is_near = self.distances(points, inputs) <= float_below(self.eps)
+            for k in np.flatnonzero(holds & ~is_near).tolist():
+                holds[k] = self.box(points[k], self.eps).contains(exact_array(inputs[k]))
+        return holds
+
     def around(self, points: Array, radii: Array) -> tuple[Array, Array, Ball | None]:
         """Floats that take in every perturbed input: a box, and perhaps a ball, for each point."""
         reach = self.reach(radii)

@@ -30,8 +30,8 @@ def agent_reading(agent: Any) -> dict[str, Any]:
     return {
         "agent": type(agent).__name__,
         "actions": "continuous" if _is(policy.action_space, "Box") else "discrete",
-        "normalised": _normaliser(agent) is not None,
-        "one-hot": bool(_one_hot_sizes(policy.observation_space)),
+        "normalised": bool(_normalisers(agent)),
+        "one-hot": len(_one_hot_sizes(policy.observation_space)),
     }
 
 
@@ -51,20 +51,30 @@ def _one_hot_sizes(space: Any) -> list[int]:
     return []
 
 
-def _normaliser(agent: Any) -> Any:
-    wrapper = agent.get_vec_normalize_env() if agent is not _policy(agent) else None
+def _normalisers(agent: Any) -> list[Any]:
+    """Each VecNormalize that changes the observations, in the order that they pass through."""
+    is_bare = agent is _policy(agent)
     # An on-policy algorithm keeps this only under a VecNormalize, and it survives saving.
     had_one = getattr(agent, "_last_original_obs", None) is not None
-    if wrapper is None and had_one and hasattr(agent, "rollout_buffer"):
+    if had_one and hasattr(agent, "rollout_buffer") and agent.get_vec_normalize_env() is None:
         raise InputError(
             "was trained with VecNormalize, which is not saved with it; "
             "load that too, and pass it as load(..., env=...)"
         )
-    if wrapper is None or not wrapper.norm_obs:
-        return None
-    if wrapper.observation_space.shape != agent.observation_space.shape:
-        raise InputError("a wrapper outside its VecNormalize changes the observations' shape")
-    return wrapper
+    found, between, wrapper = [], "", None if is_bare else agent.get_env()
+    kinds = sys.modules["stable_baselines3.common.vec_env"]
+    while isinstance(wrapper, kinds.VecEnvWrapper):
+        if not isinstance(wrapper, kinds.VecNormalize):
+            if type(wrapper) not in (kinds.VecMonitor, kinds.VecCheckNan, kinds.VecVideoRecorder):
+                between = type(wrapper).__name__
+        elif wrapper.norm_obs:
+            if between:
+                raise InputError(
+                    f"{between}, outside its VecNormalize, may change the observations"
+                )
+            found.insert(0, wrapper)
+        wrapper = wrapper.venv
+    return found
 
 
 def _layers(policy: Any) -> list[Any]:
@@ -86,17 +96,19 @@ def _layers(policy: Any) -> list[Any]:
 
 def _acting(agent: Any) -> Any:
     torch: Any = sys.modules["torch"]
-    policy, normaliser = _policy(agent), _normaliser(agent)
+    policy, normalisers = _policy(agent), _normalisers(agent)
     actions, preprocessing = policy.action_space, "stable_baselines3.common.preprocessing"
     if not (_is(actions, "Discrete") or _is(actions, "Box")):
         raise InputError(f"actions of the kind {type(actions).__name__} are not supported")
+    if _is(actions, "Discrete") and actions.start:
+        raise InputError(f"its actions start at {actions.start}, but predict() counts them from 0")
     is_image = policy.normalize_images and sys.modules[preprocessing].is_image_space(
         policy.observation_space
     )
     constants: dict[str, Any] = {}
-    if normaliser:
+    for k, normaliser in enumerate(normalisers):
         spread = np.sqrt(normaliser.obs_rms.var + normaliser.epsilon)
-        constants |= {"mean": normaliser.obs_rms.mean, "spread": spread}
+        constants |= {f"mean{k}": normaliser.obs_rms.mean, f"spread{k}": spread}
     if _is(actions, "Box"):
         low, high = actions.low.ravel(), actions.high.ravel()
         constants |= {"low": low, "high": high, "span": high - low}
@@ -109,9 +121,9 @@ def _acting(agent: Any) -> Any:
                 self.register_buffer(name, torch.tensor(values, device=policy.device))
 
         def forward(self, x: Any) -> Any:
-            if normaliser:
-                limit = float(normaliser.clip_obs)
-                x = ((x.double() - self.mean) / self.spread).clamp(-limit, limit).float()
+            for k, limit in enumerate(float(each.clip_obs) for each in normalisers):
+                mean, spread = self.get_buffer(f"mean{k}"), self.get_buffer(f"spread{k}")
+                x = ((x.double() - mean) / spread).clamp(-limit, limit).float()
             y = self.layers(x / 255 if is_image else x)
             if _is(actions, "Discrete"):
                 return y.argmax(dim=1)
@@ -125,7 +137,7 @@ def _acting(agent: Any) -> Any:
 
 def _compare(agent: Any, module: Any) -> None:
     """A subclass may act in another way than its layers suggest."""
-    torch, random, normaliser = sys.modules["torch"], np.random.default_rng(0), _normaliser(agent)
+    torch, random = sys.modules["torch"], np.random.default_rng(0)
     space = _policy(agent).observation_space
     if sizes := _one_hot_sizes(space):
         seen = random.integers(sizes, size=(32, len(sizes)))
@@ -133,10 +145,10 @@ def _compare(agent: Any, module: Any) -> None:
     else:
         fed = seen = random.standard_normal((32, *space.shape)).astype(np.float32)
     seen = seen.reshape(32, *space.shape)
+    for normaliser in _normalisers(agent):
+        seen = normaliser.normalize_obs(seen)
     try:
-        theirs, _ = agent.predict(
-            normaliser.normalize_obs(seen) if normaliser else seen, deterministic=True
-        )
+        theirs, _ = agent.predict(seen, deterministic=True)
         with torch.no_grad():
             own = module(torch.tensor(fed, device=agent.device).float()).cpu().numpy()
         agrees = np.allclose(own.reshape(theirs.shape), theirs, 1e-4, 1e-4)

@@ -106,6 +106,11 @@ def _own_observations(mdp: Mdp, network: Network, states: Array, actions: int) -
             "the model's states have names, so give each one's observation: with --observations, "
             "or to recheck as a third input"
         )
+    if network.reading.get("one-hot", 0) > 1:
+        raise InputError(
+            "the policy sees several discrete numbers, not the state's own; give each state's "
+            "observation, as their one-hot vectors in a row"
+        )
     if network.inputs == 1:
         return states[:, None], "The network sees the state's number."
     if network.inputs != count:
@@ -129,11 +134,17 @@ def _given_observations(mdp: Mdp, network: Network, states: Array, given: Any) -
         return seen, f"The inputs are the columns {excerpt(', '.join(columns), 200)}.{rounded}"
     with nullcontext() if is_file else located("observations"):
         if isinstance(given, Mapping):
-            return in_order({mdp.number_of(name): row for name, row in given.items()}), ""
+            by_state = {mdp.number_of(name): row for name, row in given.items()}
+            if len(by_state) < len(given):
+                raise InputError("a state is listed twice")
+            return in_order(by_state), ""
         if callable(given):
             return in_order({s: given(mdp.states[s]) for s in states.tolist()}), ""
         rows = read_dataset(given, network, labelled=False).inputs
-    if not states[-1] < len(rows) <= mdp.size:
+    # A list that passes over a terminal state would give each later state another's row.
+    acting = np.flatnonzero(mdp.action[mdp.first_choice[:-1]] != mdp.actions.index(None))
+    last = states[-1] if states[-1] < len(states) else acting[-1]
+    if not last < len(rows) <= mdp.size:
         raise InputError(f"there are {len(rows):,} observations for {mdp.size:,} states")
     return rows[states], ""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...models.network.perturbation import Perturbation
 from ...models.network.proof import ProofTree
-from ...models.numbers import Array, Rational, exact_array, float_above, float_below
+from ...models.numbers import Array, Rational, float_above
 from ...models.policy.controller import Controller
 from ...models.policy.evidence import ActionEvidence
 from ...models.property.conditions import Y
@@ -113,12 +113,8 @@ class NoisyActions(Actions):
         self._insist_offered(rows, outputs)
         points, inputs = self.controller.points(rows), inputs.astype(np.float64)
         insist(np.isfinite(inputs).all(), "a noisy observation is not finite")
-        holds = actions_at(self.controller, rows, inputs, self.run)[1][
-            np.arange(len(rows)), outputs
-        ]
-        is_near = self.noise.distances(points, inputs) <= float_below(self.eps)
-        for k in np.flatnonzero(holds & ~is_near).tolist():
-            holds[k] = self.noise.box(points[k], self.eps).contains(exact_array(inputs[k]))
+        _, taken = actions_at(self.controller, rows, inputs, self.run)
+        holds = self.noise.allows(points, inputs, taken[np.arange(len(rows)), outputs])
         self.taken[rows[holds], outputs[holds]] = True
         for k in np.flatnonzero(holds).tolist():
             self.evidence.inputs[int(rows[k]), int(outputs[k])] = inputs[k]

@@ -175,6 +175,29 @@ def test_each_input_has_its_own_noise():
     assert result.worst_case.eps == (Fraction(3, 10), Fraction(7, 10))
 
 
+def test_negative_actions_go_by_number():
+    moves = {action: {"to": "end", "reward": action} for action in (0, 1, -1)}
+    states = {"states": {"here": moves, "end": {}}}
+    assert evaluate(states, [np.array([[3], [2], [1]])], observations=[[1]]).value == -1
+
+
+def test_observations_that_pass_over_a_terminal_state():
+    fork, lane = FORK["states"]["fork"], {"go": {"to": "home"}}
+    states = {"fork": fork, "home": {}, "second": fork, "lane": lane, "ditch": {}}
+    with pytest.raises(InputError, match="3 observations for 5 states"):
+        evaluate({"states": states}, [np.ones((3, 1))], observations=[[1], [2], [3]])
+
+
+def test_a_state_in_which_float32_acts_otherwise_is_named(cliff):
+    saturating = model(
+        [node("MatMul", "x w", "z"), node("Tanh", "z", "y")], [1, 1], w=np.float32([[12, 13]])
+    )
+    result = evaluate(FORK, saturating, observations=[[1]])
+    assert result.actions["fork"] == ("bold",) and run_onnx(saturating, [1]).argmax() == 0
+    assert "another action in the state fork" in " ".join(result.assumptions)
+    assert "another action" not in " ".join(cliff.assumptions)
+
+
 def test_an_action_that_a_state_lacks_is_passed_over():
     states = FORK["states"] | {"lane": {"wait": {"to": "fork"}, "bold": {"to": "ditch"}}}
     network, seen = [np.array([[1], [2], [3]])], {"fork": [1], "lane": [1]}

@@ -110,3 +110,44 @@ def test_what_is_refused(tmp_path):
     model.predict = lambda seen, deterministic: (np.full(len(seen), 7), None)
     with pytest.raises(InputError, match="other actions than its layers"):
         load_network(model)
+
+
+def between(observations, actions):
+    """An untrained model with these spaces."""
+    environment = gymnasium.Wrapper(gymnasium.make("CartPole-v1"))
+    environment.observation_space, environment.action_space = observations, actions
+    return sb3.PPO("MlpPolicy", environment, policy_kwargs={"net_arch": [8]})
+
+
+def test_spaces_that_only_seem_to_fit():
+    spaces, lake = gymnasium.spaces, "gym:FrozenLake-v1"
+    with pytest.raises(InputError, match="start at 1"):
+        evaluate(lake, between(spaces.Discrete(16), spaces.Discrete(4, start=1)))
+    with pytest.raises(InputError, match="several discrete numbers"):
+        evaluate(lake, between(spaces.MultiDiscrete([8, 8]), spaces.Discrete(4)))
+
+
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_one_normaliser_inside_another(norm_obs):
+    model = agent("PPO", "Pendulum-v1", normalised=True)
+    inner, seen = model.get_env(), np.random.default_rng(1).normal(0, 3, (50, 3))
+    model.set_env(outer := vec_env.VecNormalize(vec_env.VecMonitor(inner), norm_obs=norm_obs))
+    if norm_obs:
+        outer.obs_rms.update(seen[:5])
+    actions = predictions(model, inner.normalize_obs(seen))
+    assert np.allclose(load_network(model).evaluate(seen), actions, atol=1e-4)
+
+
+def test_a_wrapper_between_the_normaliser_and_the_policy():
+    class Mirror(vec_env.VecEnvWrapper):
+        def reset(self):
+            return -self.venv.reset()
+
+        def step_wait(self):
+            seen, *rest = self.venv.step_wait()
+            return -seen, *rest
+
+    model = agent("PPO", "Pendulum-v1", normalised=True)
+    model.set_env(Mirror(model.get_env()))
+    with pytest.raises(InputError, match="Mirror, outside its VecNormalize"):
+        load_network(model)

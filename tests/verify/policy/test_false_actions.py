@@ -100,6 +100,8 @@ def test_other_figures(honest):
         altered(honest, start={"0": "1"}),
         altered(honest, objective=None),
         altered(honest, noise=[]),
+        altered(honest, budgets={"reward": "0"}),
+        altered(honest, policy=evaluate(GRID, graded().policy).certificate.claim["policy"]),
     ):
         fault(forged)
 
