@@ -109,7 +109,7 @@ def evidence_words(levels: Sequence[ActionEvidence]) -> str:
         sum(len(getattr(level, part)) for level in levels) for part in ("rivals", "trees", "inputs")
     )
     noisy = (
-        f"\nActions excluded under noise: {bounded:,} by linear bounds, {searched:,} by search. "
-        f"Noisy observations confirmed: {taken:,}."
+        f"\nActions excluded under noise by linear bounds: {bounded:,}. Proofs by search for "
+        f"others: {searched:,}. Noisy observations confirmed: {taken:,}."
     )
     return words + noisy * bool(levels)

@@ -53,7 +53,8 @@ def _one_hot_sizes(space: Any) -> list[int]:
 
 def _normalisers(agent: Any) -> list[Any]:
     """Each VecNormalize that changes the observations, in the order that they pass through."""
-    is_bare = agent is _policy(agent)
+    if agent is _policy(agent):
+        return []
     # An on-policy algorithm keeps this only under a VecNormalize, and it survives saving.
     had_one = getattr(agent, "_last_original_obs", None) is not None
     if had_one and hasattr(agent, "rollout_buffer") and agent.get_vec_normalize_env() is None:
@@ -61,7 +62,7 @@ def _normalisers(agent: Any) -> list[Any]:
             "was trained with VecNormalize, which is not saved with it; "
             "load that too, and pass it as load(..., env=...)"
         )
-    found, between, wrapper = [], "", None if is_bare else agent.get_env()
+    found, between, wrapper = [], "", agent.get_env()
     kinds = sys.modules["stable_baselines3.common.vec_env"]
     while isinstance(wrapper, kinds.VecEnvWrapper):
         if not isinstance(wrapper, kinds.VecNormalize):

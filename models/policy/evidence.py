@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,21 @@ Pair = tuple[int, int]
 """A row and an output."""
 
 
+class Goal(NamedTuple):
+    """That the action cannot be taken, or if it `leads`, that no other can."""
+
+    row: int
+    output: int
+    leads: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class ActionEvidence:
     rivals: dict[Pair, int] = field(default_factory=dict)
     """An output that linear bounds show to be larger, whatever the noise."""
-    trees: dict[Pair, ProofTree] = field(default_factory=dict)
-    """A proof that some other output always is."""
+    trees: dict[Goal, ProofTree] = field(default_factory=dict)
     inputs: dict[Pair, Array] = field(default_factory=dict)
-    """A noisy observation at which none is."""
+    """A noisy observation at which no other output is larger."""
 
     def encode(self, folder: str) -> tuple[list[dict[str, Any]], dict[str, Array]]:
         arrays = {
@@ -30,11 +37,15 @@ class ActionEvidence:
             "inputs": np.ravel(list(self.inputs.values())),
         }
         proofs = []
-        for (row, output), tree in self.trees.items():
+        for goal, tree in self.trees.items():
             part, tables = tree.encode()
             arrays |= {f"{len(proofs)}/{name}": table for name, table in tables.items()}
-            proofs.append({"row": row, "output": output, **part})
+            proofs.append(goal._asdict() | part)
         return proofs, {f"{folder}/{name}": table for name, table in arrays.items()}
+
+
+def _goal(part: Mapping[str, Any]) -> Goal:
+    return Goal(whole(part["row"]), whole(part["output"]), part.get("leads") is True)
 
 
 def decode_evidence(
@@ -49,9 +60,6 @@ def decode_evidence(
     inputs = folders[folder]["inputs"].reshape(len(taken), width)
     return ActionEvidence(
         {(row, output): rival for row, output, rival in rivals},
-        {
-            (whole(part["row"]), whole(part["output"])): decode_tree(part, folders[f"{folder}/{k}"])
-            for k, part in enumerate(proofs)
-        },
+        {_goal(part): decode_tree(part, folders[f"{folder}/{k}"]) for k, part in enumerate(proofs)},
         {(row, output): point for (row, output), point in zip(taken, inputs, strict=True)},
     )

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...models.network.proof import ProofTree
 from ...models.numbers import Array, float_above, nearest_floats
-from ...models.policy.evidence import Pair
+from ...models.policy.evidence import Goal, Pair
 from ...models.run import OutOfTime, Run
 from ...verify.network.claims import PropertyProof
 from ...verify.network.leads import batches, differences
@@ -33,6 +34,7 @@ class ActionSearch:
     def __init__(self, proof: NoisyActions, effort: float, run: Run) -> None:
         self.proof, self.effort, self.run = proof, effort, run
         self.controller, self.network = proof.controller, proof.network
+        self._rows_tried, self._credit = set[int](), 2
 
     @np.errstate(all="ignore")
     def decide(self, known: dict[Pair, Array], telling: Telling) -> None:
@@ -60,12 +62,26 @@ class ActionSearch:
                 if not left.any():
                     return
             seconds = float(allowed[left].min())
-            pairs = list(np.argwhere(left & (allowed == seconds)))
+            pairs = np.argwhere(left & (allowed == seconds)).tolist()
             for row, output in self._each(pairs, "searched"):
-                timed_out = self._search(int(row), int(output), seconds)
-                allowed[row, output] = 4 * seconds if timed_out else np.inf
+                self._search_row(row)
+                if self.proof.undecided[row, output]:
+                    timed_out = self._search(Goal(row, output), seconds)
+                    allowed[row, output] = 4 * seconds if timed_out else np.inf
 
-    def _each(self, parts: list[Array], done: str) -> Iterable[Array]:
+    def _search_row(self, row: int) -> None:
+        """One proof that the true action leads is quicker than one for each of its rivals.
+
+        It shows nothing if it fails, so it is tried only while it mostly succeeds.
+        """
+        proof = self.proof
+        taken, possible = np.flatnonzero(proof.taken[row]), proof.possible[row]
+        if self._credit and row not in self._rows_tried and len(taken) == 1 < possible.sum() - 1:
+            self._rows_tried.add(row)
+            self._search(goal := Goal(row, int(taken[0]), leads=True), 2 * FIRST_SECONDS)
+            self._credit += 1 if goal in proof.evidence.trees else -1
+
+    def _each(self, parts: list[Any], done: str) -> Iterable[Any]:
         for count, part in enumerate(parts):
             self.run.check_time()
             self.run.progress(lambda count=count: count / len(parts), f"of the actions {done}")
@@ -102,14 +118,15 @@ class ActionSearch:
         if (wins := lags < 0).any():
             self.proof.by_inputs(rows[wins], outputs[wins], as_fed(found, points)[wins])
 
-    def _search(self, row: int, output: int, seconds: float) -> bool:
+    def _search(self, goal: Goal, seconds: float) -> bool:
         """Whether it ran out of time."""
         run = Run(min(time.monotonic() + seconds, self.run.deadline), self.run.seed)
-        attempt = PropertyProof(self.network, self.proof.claim(row, output), run)
+        attempt = PropertyProof(self.network, self.proof.claim(goal), run)
         tree = search(attempt, run)
         if attempt.violation:
-            found = nearest_floats(attempt.violation.input)
-            self.proof.by_inputs(np.array([row]), np.array([output]), found[None])
+            outputs = np.flatnonzero(self.proof.undecided[goal.row])
+            found = np.tile(nearest_floats(attempt.violation.input), (len(outputs), 1))
+            self.proof.by_inputs(np.full(len(outputs), goal.row), outputs, found)
         elif isinstance(tree, ProofTree):
-            self.proof.by_search(row, output, attempt, tree)
+            self.proof.by_search(goal, attempt, tree)
         return time.monotonic() > run.deadline

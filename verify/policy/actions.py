@@ -12,7 +12,7 @@ from ...models.network.perturbation import Perturbation
 from ...models.network.proof import ProofTree
 from ...models.numbers import Array, Rational, float_above
 from ...models.policy.controller import Controller
-from ...models.policy.evidence import ActionEvidence
+from ...models.policy.evidence import ActionEvidence, Goal
 from ...models.property.conditions import Y
 from ...models.property.unsafe_set import Case, Property
 from ...models.run import Run
@@ -91,22 +91,29 @@ class NoisyActions(Actions):
             self.evidence.rivals.setdefault((row, output), rival)
         return holds
 
-    def claim(self, row: int, output: int) -> Property:
-        """That the action cannot be taken."""
-        self._insist_offered(np.array([row]), np.array([output]))
-        rivals = np.flatnonzero(self.controller.offered[row]).tolist()
-        wins = tuple(Y[rival] <= Y[output] for rival in rivals if rival != output)
+    def claim(self, goal: Goal) -> Property:
+        row, own, leads = goal
+        self._insist_offered(np.array([row]), np.array([own]))
+        rivals = [k for k in np.flatnonzero(self.controller.offered[row]).tolist() if k != own]
+        wins = (tuple(Y[rival] <= Y[own] for rival in rivals),)
+        is_matched = tuple((Y[own] <= Y[rival],) for rival in rivals)
         box = self.noise.box(self.controller.points(row), self.eps)
-        return Property(self.network.inputs, self.network.outputs, (Case(box, (wins,)),))
+        case = Case(box, is_matched if leads else wins)
+        return Property(self.network.inputs, self.network.outputs, (case,))
 
-    def by_search(self, row: int, output: int, proof: PropertyProof, tree: ProofTree) -> None:
-        about = proof.network is self.network and proof.claim == self.claim(row, output)
+    def by_search(self, goal: Goal, proof: PropertyProof, tree: ProofTree) -> None:
+        about = proof.network is self.network and proof.claim == self.claim(goal)
         insist(about and proof.proved, "the proof is unfinished, or about something else")
-        self.possible[row, output], self.evidence.trees[row, output] = False, tree
+        self._record(goal, tree)
 
-    def by_tree(self, row: int, output: int, tree: ProofTree, exact: bool) -> None:
-        check_proof(self.network, self.claim(row, output), tree, exact, Run(self.run.deadline))
-        self.possible[row, output], self.evidence.trees[row, output] = False, tree
+    def by_tree(self, goal: Goal, tree: ProofTree, exact: bool) -> None:
+        check_proof(self.network, self.claim(goal), tree, exact, Run(self.run.deadline))
+        self._record(goal, tree)
+
+    def _record(self, goal: Goal, tree: ProofTree) -> None:
+        is_own = np.arange(self.network.outputs) == goal.output
+        self.possible[goal.row] &= is_own if goal.leads else ~is_own
+        self.evidence.trees[goal] = tree
 
     def by_inputs(self, rows: Array, outputs: Array, inputs: Array) -> Array:
         """Keep the inputs that are within the noise, and take their action. Returns which do."""
@@ -133,11 +140,11 @@ class NoisyActions(Actions):
         self._insist_offered(*bounded.T)
         for part in self._batches(bounded[:, 0]):
             insist(self.by_bounds(*bounded[part].T).all(), "linear bounds do not exclude an action")
-        for done, (pair, tree) in enumerate(evidence.trees.items()):
+        for done, (goal, tree) in enumerate(evidence.trees.items()):
             self.run.progress(
                 lambda done=done: done / len(evidence.trees), "of the proofs replayed"
             )
-            self.by_tree(*pair, tree, exact)
+            self.by_tree(goal, tree, exact)
         pairs, inputs = np.array(list(evidence.inputs), int), list(evidence.inputs.values())
         for part in batches(self.network, np.arange(len(pairs))):
             holds = self.by_inputs(

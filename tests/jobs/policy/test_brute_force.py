@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from soundly import evaluate, mdp, recheck
+from soundly.solvers.policy.actions import ActionSearch
 
 STEPS, ACTIONS, STATES = 4, range(3), "abcd"
 SWEEP = [Fraction(1), Fraction(0), Fraction(1, 3), Fraction(1, 2)]
@@ -48,8 +49,11 @@ def extreme(table, allowed, pick, failing=False):
     return values["a"]
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_actions_and_values(seed):
+@pytest.mark.parametrize("seed", range(16))
+def test_actions_and_values(seed, monkeypatch):
+    if seed % 4 > 1:
+        for cheap in ("_bound", "_attack"):
+            monkeypatch.setattr(ActionSearch, cheap, lambda *_: None)
     random = Random(seed)
 
     def whole(count):

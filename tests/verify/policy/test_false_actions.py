@@ -6,6 +6,7 @@ from builders import ROOT
 
 from soundly import evaluate, load_network, recheck
 from soundly.jobs.policy import grade
+from soundly.models.policy.evidence import Goal
 from soundly.verify.policy.actions import NoisyActions
 
 CLIFF = [ROOT / "examples/cliff" / name for name in ("grid.toml", "policy.onnx", "cells.csv")]
@@ -65,7 +66,7 @@ def test_an_action_left_out_with_values_to_match(honest, proof, monkeypatch):
             if proof == "bounds":
                 evidence.rivals[row, output] = int(actions.taken[row].argmax())
             if proof == "tree":
-                evidence.trees[row, output] = next(iter(evidence.trees.values()))
+                evidence.trees[Goal(row, output)] = next(iter(evidence.trees.values()))
 
     monkeypatch.setattr(grade, "_decide", cheat)
     forged = graded()
@@ -130,3 +131,20 @@ def test_broken_steps(honest):
     ):
         fault(altered(honest, arrays={f"0/{name}": table}))
     assert "leaves out" in fault(altered(honest, body={"proofs": [[]]}))
+
+
+def test_a_proof_that_one_action_leads(monkeypatch):
+    monkeypatch.setattr("soundly.solvers.policy.actions.ActionSearch._bound", lambda self: None)
+    honest = graded("0.3").certificate
+    (proofs,) = honest.body["proofs"]
+    place = next(k for k, proof in enumerate(proofs) if proof["leads"])
+    assert len(honest.claim["noise"][0]["actions"][proofs[place]["row"]]) == 1
+    assert recheck(honest, *CLIFF, exact=True)
+    contested = next(k for k, row in enumerate(honest.claim["noise"][0]["actions"]) if len(row) > 1)
+    first = honest.claim["noise"][0]["actions"][contested][0]
+    for change in (
+        {"output": (proofs[place]["output"] + 1) % 4},
+        {"row": contested, "output": first},
+    ):
+        forged = [*proofs[:place], proofs[place] | change, *proofs[place + 1 :]]
+        assert "leaf" in fault(altered(honest, body={"proofs": [forged]}))
