@@ -22,7 +22,14 @@ from ..models.run import OutOfTime, Run, deadline_after
 from ..models.toml_file import no_line, read_table
 from ..report.loop import claim_words, safety_words, steps_words
 from ..report.progress import percentage, progress_bar
-from ..verify.network.loop import LoopProof, Tube, check_escape, check_safety
+from ..verify.network.loop import (
+    MAX_UNROLLED,
+    LoopProof,
+    Tube,
+    check_escape,
+    check_safety,
+    most_steps,
+)
 from ..verify.verdict import Rejected, Verdict, decoding, insist
 from .batches.workers import Scheduler, hire
 from .inputs import NetworkSource, concrete, load_network
@@ -107,43 +114,44 @@ def _decide(loop: Loop, run: Run) -> Reachability:
         if result is None and tube.unshown > GLANCE:
             result = _simulated(simulator, tube, tube.unshown)
         # An early escape is far cheaper to find in a short network.
-        for steps in sorted({tube.unshown >> 4, tube.unshown >> 2} - {0}) + [tube.unshown]:
+        longest = min(tube.unshown, most_steps(loop, MAX_UNROLLED))
+        for steps in sorted({longest >> 4, longest >> 2} - {0}) + [longest]:
             if result is None:
                 result = _searched(LoopProof(tube, steps, run), plan, run)
     except OutOfTime:
         result = _unknown(tube, "timeout", "")
     if result is None:
-        raise RuntimeError("the search reports a result that the checker has not seen")
+        result = _unknown(tube, "the sets are too wide, and no search settles every step", "")
     empty = "no state was found in the set that trajectories begin in, so the claim may be vacuous"
-    warnings = (empty,) * (not len(simulator.starts))
+    warnings = (empty,) * (not len(simulator.starts) and result.verdict != Verdict.VIOLATED)
     return replace(result, samples=simulator.samples[:SHOWN], warnings=warnings)
 
 
 def _simulated(simulator: "Simulator", tube: Tube, steps: int) -> Reachability | None:
     escape = simulator.escape(steps)
-    if (result := escape and _escaped(tube.loop, escape)) is not None:
+    if (result := escape and _escaped(tube.loop, escape, simulator.run)) is not None:
         return result
     is_finite = np.isfinite(simulator.samples[:, : tube.loop.steps + 1]).all()
     return None if is_finite else _unknown(tube, "the states outgrow float64", "")
 
 
-def _escaped(loop: Loop, escape: Escape) -> Reachability | None:
+def _escaped(loop: Loop, escape: Escape, run: Run) -> Reachability | None:
     with suppress(Rejected):
-        result = violated(loop, escape, check_escape(loop, escape))
+        result = violated(loop, escape, check_escape(loop, escape, run))
         words = f"This is false: {result.claim}"
         return replace(result, certificate=certificate_of(loop, escape, words))
     return None
 
 
 def _searched(proof: LoopProof, plan: Plan, run: Run) -> Reachability | None:
-    """None if the proof is about too few steps, and has found no escape."""
+    """None if the proof is about too few steps, and no escape is confirmed."""
     from ..solvers.network.search import Unfinished, search
 
     loop, outcome = proof.tube.loop, search(proof.property, run)
     if violation := proof.property.violation:
         step = proof.problem.breach(violation.input, violation.rows).step
         point = violation.input[: len(loop.states) + step * len(loop.disturbances)]
-        return _escaped(loop, Escape(step, point))
+        return _escaped(loop, Escape(step, point), run)
     if proof.verdict == Verdict.PROVED and isinstance(outcome, ProofTree):
         evidence = Safety(plan, proof.steps, outcome)
         return result_of(
@@ -183,7 +191,8 @@ def recheck_loop(
     with decoding():
         evidence = evidence_in(certificate, loop)
     if isinstance(evidence, Escape):
-        answer = violated(loop, evidence, check_escape(loop, evidence))
+        answer = violated(loop, evidence, check_escape(loop, evidence, Run()))
+        differs = 0 < loop.own_steps < evidence.steps
         reason, claim = "the certificate shows that the claim is VIOLATED", "This is false: "
     else:
         with progress_bar(progress) as show, blas_threads(loop.controller.weights):
@@ -192,6 +201,7 @@ def recheck_loop(
         replayed = f"{safety_words(loop, evidence)}, replayed in {arithmetic}."
         answer = result_of(loop, Verdict.PROVED, tube.sets, evidence=replayed)
         reason, claim = f"the certificate proves that {answer.reason}", ""
+        differs = loop.own_steps > loop.steps
     return Recheck(
         verdict=Verdict.ACCEPTED,
         shows=answer.verdict,
@@ -199,7 +209,6 @@ def recheck_loop(
         claim=claim + answer.claim,
         assumptions=answer.assumptions,
         evidence=answer.evidence,
-        undecided=f"The loop itself asks for {steps_words(loop.own_steps)}."
-        * (loop.own_steps > loop.steps and answer.verdict == Verdict.PROVED),
+        undecided=f"The loop itself asks for {steps_words(loop.own_steps)}." * differs,
         answer=answer,
     )

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..models.loop.description import Loop
 from ..models.loop.evidence import Escape
-from ..models.loop.unrolling import unrolled
-from ..models.numbers import Array, fraction, json_exact, json_float, nearest_floats
+from ..models.numbers import Array, fraction, json_exact, json_float
 from ..report.loop import claim_words, escape_words, loop_assumptions, set_words, steps_words
 from ..verify.network.loop import Departure
 from ..verify.verdict import Verdict
@@ -18,7 +17,7 @@ from .result import Result
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """One that leaves. Its first state and disturbances are exact, and the rest is in floats."""
+    """One that leaves. Its first state and disturbances are exact, and its states rounded."""
 
     start: tuple[Fraction, ...]
     disturbances: tuple[tuple[Fraction, ...], ...]
@@ -85,17 +84,13 @@ def result_of(loop: Loop, verdict: Verdict, sets: list[Array], **fields: Any) ->
     )
 
 
-@np.errstate(all="ignore")
 def violated(loop: Loop, escape: Escape, departure: Departure) -> Reachability:
     count, breach = len(loop.states), departure.breach
     noise = escape.point[count:].reshape(escape.steps, len(loop.disturbances))[: breach.step]
-    network, states = unrolled(loop, 1).network, [nearest_floats(escape.point[:count])]
-    for pushes in nearest_floats(noise):
-        states.append(network.evaluate(np.append(states[-1], pushes))[:count])
     found = Trajectory(
         tuple(map(fraction, escape.point[:count])),
         tuple(tuple(map(fraction, pushes)) for pushes in noise),
-        np.array(states),
+        departure.states,
     )
     return result_of(
         loop,
@@ -104,7 +99,7 @@ def violated(loop: Loop, escape: Escape, departure: Departure) -> Reachability:
         reason=f"a trajectory leaves at step {breach.step:,}"
         if breach.step
         else "the sets are not nested as claimed",
-        evidence=escape_words(loop, escape.point, states[-1], breach)
+        evidence=escape_words(loop, escape.point, departure.states[-1], breach)
         + "\nConfirmed with every rounding error bounded.",
         counterexample=found,
     )

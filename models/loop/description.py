@@ -78,6 +78,15 @@ class Loop:
     def states(self) -> tuple[str, ...]:
         return tuple(self.dynamics)
 
+    def ends(self, region: Region, steps: int) -> Array:
+        """Of a first state in the region and some steps' disturbances: lower ends, then upper."""
+        return np.array([*region.box.values(), *list(self.disturbances.values()) * steps], object).T
+
+    @property
+    def block(self) -> int:
+        """How many outputs a step has: the state, and a formula for each limit of the target."""
+        return len(self.states) + len(self.target.limits)
+
     @property
     def origin(self) -> Region:
         """Where the trajectories in question begin."""

@@ -1,4 +1,4 @@
-"""The certificate of a loop. docs/loops.md has its format."""
+"""The certificate of a loop. docs/loop-proofs.md has its format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from ..certificate import LOOP, Certificate
 from ..network.proof import ProofTree, decode_tree
 from ..numbers import Array, parse_number
+from ..property.conditions import bounded
 from .description import Loop
 from .unrolling import unrolled
 
@@ -73,12 +74,16 @@ def evidence_in(certificate: Certificate, loop: Loop) -> Safety | Escape:
     """Raises KeyError, OverflowError, TypeError or ValueError if the data has another form."""
     body = certificate.body
     if "input" in body:
-        point = np.array([parse_number(value) for value in body["input"]], object)
+        point = np.array([bounded(parse_number(value)) for value in body["input"]], object)
         return Escape(_count(body["step"]), point)
     rest = certificate.arrays["sets"].astype(np.float64).reshape(-1, 2, len(loop.states))
     stages = []
     for stage in body["stages"]:
         sets, rest = np.split(rest, [_count(stage["steps"])])
-        stages.append(Stage(tuple(map(_count, stage["cells"])), bool(stage["fresh"]), sets))
+        if len(sets) != stage["steps"] or type(stage["fresh"]) is not bool:
+            raise ValueError("a stage lacks a set, or does not say whether it is fresh")
+        stages.append(Stage(tuple(map(_count, stage["cells"])), stage["fresh"], sets))
+    if len(rest):
+        raise ValueError("a set belongs to no stage")
     plan = Plan(stages, None if body["repeats"] is None else _count(body["repeats"]))
     return Safety(plan, _count(body["searched"]), decode_tree(body, certificate.arrays))

@@ -35,9 +35,16 @@ def loop_from(
     return _Reader(table, line).loop(controller, steps)
 
 
+def _plain(text: str) -> str:
+    """On one line, with no comments."""
+    return " ".join(re.sub("#.*", "", text).split())
+
+
 def _parsed(text: str) -> Definition | Statement:
     if len(text) > MAX_LENGTH:
         raise InputError(f"is past the limit of {MAX_LENGTH:,} characters")
+    if "%" in text:  # the grammar of notes would read 7 % -3 as 0.07 - 3
+        raise InputError("a formula has no %, for a remainder or a percentage")
     try:
         return parse_line(text.replace("**", "^"), "the formula stops short")
     except TooLarge:
@@ -91,7 +98,7 @@ class _Reader:
                 raise InputError(f"expected a number or a formula, not {excerpt(given)}")
             if not isinstance(given, str):
                 return Formula(_number(rational(given)), place)
-            parsed = _parsed(f"x := {given.strip().removeprefix('+')}")
+            parsed = _parsed(f"x := {_plain(given).removeprefix('+')}")
         if not isinstance(parsed, Definition):
             raise TypeError("a line with := is a definition")
         self.used |= parsed.value.free_names()
@@ -149,15 +156,16 @@ class _Reader:
         return Region(box, tuple(sides), tuple(where))
 
     def limits(self, text: Any, place: str) -> list[Limit]:
+        words = _plain(str(text))
         with located(place):
-            parsed = _parsed(str(text)) if re.search("[<>≤≥]", str(text)) else None
+            parsed = _parsed(words) if re.search("[<>≤≥]", words) else None
             if (
                 not isinstance(parsed, Statement)
                 or parsed.symbols
                 or set(parsed.chain.relations) - set("<>≤≥")
             ):
                 raise InputError(f"expected a comparison such as x + y <= 1, not {excerpt(text)}")
-        sides, words, found = parsed.chain.sides, " ".join(text.split()), []
+        sides, found = parsed.chain.sides, []
         self.used.update(*(side.free_names() for side in sides))
         for left, relation, right in zip(sides, parsed.chain.relations, sides[1:], strict=False):
             low, high = (left, right) if relation in "<≤" else (right, left)

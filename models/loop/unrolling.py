@@ -1,7 +1,7 @@
 """Some steps of a loop as one network, and its claim as a property of that network.
 
-The inputs are the first state, then each step's disturbances. Each step that is watched has a block
-of outputs: the state, then the formula of each limit of the target. docs/loops.md has the layout.
+The inputs are the first state, then each step's disturbances. Each step has a block of outputs: the
+state, then the formula of each limit of the target. docs/loop-proofs.md has the layout.
 """
 
 import hashlib
@@ -19,7 +19,8 @@ from ..network.operators import Select
 from ..numbers import Array, Rational
 from ..property.conditions import Row, Term, Y, as_term
 from ..property.unsafe_set import Box, Case, Property
-from .description import Formula, Limit, Loop, Region
+from ..run import Run
+from .description import Formula, Limit, Loop
 from .wiring import ARGUMENTS, Wiring, key_of
 
 FRESH_EVERY = 8
@@ -41,6 +42,8 @@ class Unrolled:
     claim: Property
     breaches: Mapping[tuple[Box, tuple[Row, ...]], Breach]
     """By box and disjunct."""
+    beginnings: Property
+    """Its "unsafe" inputs are those from which trajectories begin."""
 
     def breach(self, point: Array, rows: tuple[Row, ...]) -> Breach:
         """What it means that an input meets these rows."""
@@ -114,10 +117,6 @@ class _Unroller:
         ]
         return node, [s < 0 if m.strict else s <= 0 for s, m in zip(sides, limits, strict=True)]
 
-    def box(self, region: Region) -> Box:
-        ends = [*region.box.values(), *list(self.loop.disturbances.values()) * self.steps]
-        return Box.closed(*np.array(ends, object).T)
-
     def network(self) -> Network:
         graph, terms, start = self.wiring.graph, [], 0
         for block in self.blocks:
@@ -126,22 +125,22 @@ class _Unroller:
         return graph.finish(graph.add(Affine(self.outputs, tuple(terms))))
 
 
-def unrolled(loop: Loop, steps: int, only_last: bool = False) -> Unrolled:
+def unrolled(loop: Loop, steps: int, only_last: bool = False, run: Run | None = None) -> Unrolled:
     """No input is unsafe if and only if the claim holds up to this step, or at it alone.
 
-    The block of step 0 comes last, and has the limits of every set.
+    In that case earlier blocks have only the state. The block of step 0 comes last, and has the
+    limits of every set.
     """
     unroller, count = _Unroller(loop, steps), len(loop.states)
     wiring, role = unroller.wiring, "invariant" if loop.invariant else "safe"
     first = state = wiring.inputs[:count]
     later: list[tuple[int, list[Row]]] = []
     for step in range(1, steps + 1):
-        state = unroller.advance(state, step - 1)
-        if step == steps or not only_last:
-            node, rows = unroller.watch(state, loop.target.limits)
-            later.append((step, rows))
-        else:
-            node = wiring.node(state)
+        if run:
+            run.check_time()
+        limits = loop.target.limits if step == steps or not only_last else ()
+        node, rows = unroller.watch(unroller.advance(state, step - 1), limits)
+        later += [(step, rows)] * bool(limits)
         if step % FRESH_EVERY == 0:
             ones = np.ones(wiring.graph.nodes[node].size)
             node = wiring.graph.activate(node, Leaky(ones, ones))
@@ -154,14 +153,17 @@ def unrolled(loop: Loop, steps: int, only_last: bool = False) -> Unrolled:
     promises = [("start", role, 0, at_first[role])] * bool(loop.start)
     promises += [(origin, "safe", 0, at_first["safe"])] if loop.invariant and loop.safe else []
     promises += [(origin, role, step, rows) for step, rows in later]
-    boxes = {name: unroller.box(regions[name]) for name in {"start", origin} & regions.keys()}
+    sources = {"start", origin} & regions.keys()
+    cuts = {name: tuple(at_first[name][len(regions[name].sides) :]) for name in sources}
+    boxes = {name: Box.closed(*loop.ends(regions[name], steps)) for name in sources}
     breaches: dict[tuple[Box, tuple[Row, ...]], Breach] = {}
     cases: dict[str, list[tuple[Row, ...]]] = {}
     for source, target, step, rows in promises:
-        given = at_first[source][len(regions[source].sides) :]
         for row, limit in zip(rows, regions[target].limits, strict=True):
-            cases.setdefault(source, []).append(disjunct := (*given, ~row))
+            cases.setdefault(source, []).append(disjunct := (*cuts[source], ~row))
             breaches.setdefault((boxes[source], disjunct), Breach(source, target, step, limit))
     network = unroller.network()
     found = tuple(Case(boxes[name], tuple(disjuncts)) for name, disjuncts in cases.items())
-    return Unrolled(network, Property(network.inputs, network.outputs, found), breaches)
+    begun = (Case(boxes[origin], (cuts[origin],)),)
+    claim, beginnings = (Property(network.inputs, network.outputs, c) for c in (found, begun))
+    return Unrolled(network, claim, breaches, beginnings)

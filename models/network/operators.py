@@ -243,9 +243,10 @@ class Fractions(Operator):
     """A small matrix of rationals. In floats, taking each to the nearest is one more rounding."""
 
     def __init__(self, matrix: Array) -> None:
-        self._exact, self._near = matrix, nearest_floats(matrix)
-        self.fan_in = matrix.shape[1]
-        sizes = np.abs(self._near[matrix != 0])
+        self._exact, self._near = matrix, np.zeros(matrix.shape)
+        self.fan_in, self._used = matrix.shape[1], np.nonzero(matrix)
+        self._near[self._used] = nearest_floats(matrix[self._used])
+        sizes = np.abs(self._near[self._used])
         if not ((sizes > 1e-300) & (sizes < 1e300)).all():
             raise InputError("a coefficient's size is not between 1e-300 and 1e300")
 
@@ -259,7 +260,9 @@ class Fractions(Operator):
         return coefficients @ self._matrix(coefficients)
 
     def _absolute(self) -> Operator:
-        return Fractions(np.abs(self._exact))
+        sizes = self._exact.copy()
+        sizes[self._used] = np.abs(sizes[self._used])
+        return Fractions(sizes)
 
     def transposed(self) -> Operator:
         return Fractions(self._exact.T)

@@ -9,7 +9,7 @@ from ...models.loop.evidence import Escape, Plan, Stage
 from ...models.loop.unrolling import unrolled
 from ...models.numbers import Array, exact_array
 from ...models.run import Run
-from ...verify.network.loop import MAX_CELLS, MAX_STAGE, Tube
+from ...verify.network.loop import MAX_CELLS, MAX_STAGE, MAX_TABLE, Tube, most_cells, most_steps
 from .attack import float32_inside
 
 SAMPLES = 256
@@ -22,7 +22,7 @@ class Simulator:
     def __init__(self, loop: Loop, run: Run) -> None:
         self.loop, self.run, self.random = loop, run, np.random.default_rng(run.seed)
         self._step = unrolled(loop, 1)
-        self._states, self._limits = len(loop.states), len(loop.target.limits)
+        self._states = len(loop.states)
         self._noise = outer_box(loop.disturbances)
         self.starts = self._first_states(SAMPLES)
         self.samples = self.starts[:, None]
@@ -35,7 +35,12 @@ class Simulator:
         shares = self.random.uniform(-0.5, 1.5, (*shape, box.shape[-1]))
         return np.clip((lower * (1 - shares) + upper * shares).astype(np.float32), lower, upper)
 
-    def disturbances(self, count: int, steps: int) -> Array:
+    def _few(self, starts: Array, steps: int) -> Array:
+        """As many of them as leave room in memory for their trajectories."""
+        entries = len(starts) * steps * (self._states + len(self.loop.disturbances))
+        return starts[:: 1 + entries // MAX_TABLE]
+
+    def _disturbances(self, count: int, steps: int) -> Array:
         """Each trajectory keeps a value for a time of its own: slow pushes tend to be the worst."""
         times = np.arange(steps) // 2 ** self.random.integers(0, 8, (count, 1))
         return self._draw(self._noise, count, steps)[np.arange(count)[:, None], times]
@@ -44,7 +49,7 @@ class Simulator:
         """Those of some draws that seem to lie where trajectories begin."""
         origin = self.loop.origin
         points = self._draw(origin.outer, 16 * count if origin.where else count)
-        network, block = self._step.network, self._states + self._limits
+        network, block = self._step.network, self.loop.block
         values = network.evaluate(np.pad(points, ((0, 0), (0, self._noise.shape[1]))))
         stop = None if self.loop.invariant else block + self._states + len(origin.limits)
         formulas = values[:, :stop][:, ::-1][:, : len(origin.where)]
@@ -57,7 +62,7 @@ class Simulator:
             self.run.check_time()
             outputs = self._step.network.evaluate(np.hstack([states[-1], pushes]))
             states.append(outputs[:, : self._states])
-            excess.append(outputs[:, self._states : self._states + self._limits].max(axis=1))
+            excess.append(outputs[:, self._states : self.loop.block].max(axis=1))
         return np.stack(states, axis=1), np.stack(excess, axis=1)
 
     def from_boxes(self, boxes: Array, steps: int) -> tuple[Array, bool]:
@@ -65,21 +70,22 @@ class Simulator:
         picked = np.repeat(
             boxes, max(SAMPLES // len(boxes), 32 if len(boxes) <= 256 else 8), axis=0
         )
+        picked = self._few(picked, steps)
         points = self._draw(picked.swapaxes(0, 1), len(picked))
-        paths, excess = self.follow(points, self.disturbances(len(points), steps))
+        paths, excess = self.follow(points, self._disturbances(len(points), steps))
         return np.stack([paths.min(axis=0), paths.max(axis=0)], axis=1), bool((excess < 0).all())
 
     def escape(self, steps: int) -> Escape | None:
         """Of the trajectories that seem to leave soonest, the one that leaves furthest."""
-        loop, noise = self.loop, self.disturbances(len(self.starts), steps)
-        self.samples, excess = self.follow(self.starts, noise)
+        loop, starts = self.loop, self._few(self.starts, steps)
+        noise = self._disturbances(len(starts), steps)
+        self.samples, excess = self.follow(starts, noise)
         if not len(outside := np.flatnonzero((excess[:, : loop.steps + 1] > 0).any(axis=0))):
             return None
         step = int(outside[0])
         worst = np.nanargmax(excess[:, step])
-        ends = [*loop.origin.box.values(), *list(loop.disturbances.values()) * step]
-        point = exact_array(np.append(self.starts[worst], noise[worst, :step]))
-        return Escape(step, np.clip(point, *np.array(ends, object).T))
+        point = exact_array(np.append(starts[worst], noise[worst, :step]))
+        return Escape(step, np.clip(point, *loop.ends(loop.origin, step)))
 
 
 def follow_sets(tube: Tube, simulator: Simulator) -> Plan:
@@ -92,7 +98,7 @@ def follow_sets(tube: Tube, simulator: Simulator) -> Plan:
             if tube.can_repeat(step):
                 tube.repeat(step)
                 return Plan(stages, step)
-        hulls, is_fresh = _foreseen(tube, simulator, left)
+        hulls, is_fresh = _foreseen(tube, simulator, min(left, most_steps(tube.loop, MAX_STAGE)))
         if not (stage := _enclosed(tube, simulator, hulls, is_fresh)):
             break
         tube.advance(stage.sets)
@@ -123,8 +129,9 @@ def _enclosed(tube: Tube, simulator: Simulator, hulls: Array, is_fresh: bool) ->
     varying, cells = np.flatnonzero(lower < upper), np.ones(states, int)
     enough = np.maximum(TIGHT * (hulls[:, 1] - hulls[:, 0]), upper - lower)
     before, later = np.inf, tube.loop.steps + 1 - len(tube.sets) - len(hulls)
+    room = most_cells(tube.loop, len(hulls))
     for count in (16, 64, 256, 1024, MAX_CELLS):
-        while len(varying) and math.prod(cells) < count:
+        while len(varying) and 2 * math.prod(cells) <= min(count, room):
             cells[varying[cells[varying].argmin()]] *= 2
         found = tube.enclose(len(hulls), tuple(cells.tolist()), is_fresh, True)
         least, most = found[:, :, 0].min(axis=0), found[:, :, 1].max(axis=0)
@@ -138,7 +145,8 @@ def _enclosed(tube: Tube, simulator: Simulator, hulls: Array, is_fresh: bool) ->
         is_settled = (has_hope or not is_safe) and (
             widths * (TIGHT if is_safe else 1.01) > before
         ).all()
-        if (has_hope and (widths <= enough).all()) or is_settled or not len(varying):
+        is_finest = count >= room or not len(varying)
+        if (has_hope and (widths <= enough).all()) or is_settled or is_finest:
             break
         before = widths
     if not np.isfinite(found).all() or not (is_safe or (widths[-1] <= enough[-1]).all()):

@@ -9,8 +9,9 @@ import numpy as np
 from ...models.loop.description import Loop, outer_box
 from ...models.loop.evidence import Escape, Safety
 from ...models.loop.unrolling import Breach, unrolled
+from ...models.network.graph import Network
 from ...models.network.proof import RANGE_METHODS
-from ...models.numbers import Array
+from ...models.numbers import Array, floats_below, nearest_floats
 from ...models.property.batch import Batch
 from ...models.run import Run
 from ..verdict import Rejected, Verdict, insist
@@ -21,6 +22,27 @@ from .witness import check_violation
 
 MAX_STAGE = 64
 MAX_CELLS = 4096
+MAX_UNROLLED = 256
+MAX_TABLE = 1 << 24
+
+
+def most_steps(loop: Loop, limit: int) -> int:
+    """That one network may have, as its tables grow with the square of its outputs and inputs."""
+    fitting = math.isqrt(MAX_TABLE // (loop.block * (loop.block + len(loop.disturbances))))
+    return max(min(fitting, limit), 1)
+
+
+def most_cells(loop: Loop, steps: int) -> int:
+    return min(MAX_TABLE // (steps * (loop.block + len(loop.disturbances))), MAX_CELLS)
+
+
+def _blocks(
+    loop: Loop, network: Network, steps: int, boxes: Array, exact: bool, spare: bool, run: Run
+) -> Array:
+    """By box of inputs and step: lower and upper bounds on the state and the target's formulas."""
+    ranges = output_ranges(network, Batch(boxes), RANGE_METHODS["linear"], exact, spare, run, None)
+    ends = np.array([ranges.lower, ranges.upper])[..., : steps * loop.block]
+    return ends.reshape(2, len(boxes), steps, loop.block).transpose(1, 2, 0, 3)
 
 
 class Tube:
@@ -33,13 +55,11 @@ class Tube:
         self.pieces = np.array(self.sets)
         self.fresh_starts: list[int] = []
         """The steps from which the whole set was followed, and not only its pieces."""
-        self._unrolled = cache(partial(unrolled, loop))
+        self._unrolled = cache(partial(unrolled, loop, run=run))
         self._latest: tuple[Array, bool] | None = None
 
-    def cut(self, cells: tuple[int, ...], is_fresh: bool) -> Array:
+    def _cut(self, cells: tuple[int, ...], is_fresh: bool) -> Array:
         """A grid over the last set. Unless fresh, each cell shrinks around the pieces in it."""
-        insist(len(cells) == len(self.loop.states), "a stage needs cells for each state")
-        insist(1 <= math.prod(cells) <= MAX_CELLS, "a stage has no cells, or too many")
         sides, numbers = [], np.arange(math.prod(cells))
         for (low, high), count in zip(self.sets[-1].T, cells, strict=True):
             # In order and from end to end, so the cells cover the set however the edges round.
@@ -52,6 +72,7 @@ class Tube:
             return grid
         kept, (lower, upper) = [], self.pieces.swapaxes(0, 1)
         for low, high in grid:
+            self._run.check_time()
             if (meets := ((lower <= high) & (low <= upper)).all(axis=1)).any():
                 kept.append(
                     np.clip([lower[meets].min(axis=0), upper[meets].max(axis=0)], low, high)
@@ -59,19 +80,15 @@ class Tube:
         return np.array(kept)
 
     def enclose(self, steps: int, cells: tuple[int, ...], is_fresh: bool, spare: bool) -> Array:
-        """By cell and next step: lower and upper bounds on the state and the target's formulas."""
-        loop, boxes = self.loop, self.cut(cells, is_fresh)
-        insist(1 <= steps <= min(MAX_STAGE, loop.steps + 1 - len(self.sets)), "a stage is too long")
-        noise = np.tile(outer_box(loop.disturbances), (len(boxes), 1, steps))
-        region, network = (
-            Batch(np.concatenate([boxes, noise], axis=2)),
-            self._unrolled(steps).network,
-        )
-        method = RANGE_METHODS["linear"]
-        ranges = output_ranges(network, region, method, self._exact, spare, self._run, None)
-        block = len(loop.states) + len(loop.target.limits)
-        ends = np.array([ranges.lower, ranges.upper])[..., : steps * block]
-        found = ends.reshape(2, len(boxes), steps, block).transpose(1, 2, 0, 3)
+        """Bounds on the blocks of the next steps, by cell."""
+        loop, left = self.loop, self.loop.steps + 1 - len(self.sets)
+        insist(1 <= steps <= min(most_steps(loop, MAX_STAGE), left), "a stage is too long")
+        insist(len(cells) == len(loop.states), "a stage needs cells for each state")
+        insist(0 < math.prod(cells) <= most_cells(loop, steps), "a stage has no cells, or too many")
+        grid = self._cut(cells, is_fresh)
+        noise = np.tile(outer_box(loop.disturbances), (len(grid), 1, steps))
+        network, boxes = self._unrolled(steps).network, np.concatenate([grid, noise], axis=2)
+        found = _blocks(loop, network, steps, boxes, self._exact, spare, self._run)
         self._latest = found.copy(), is_fresh
         return found
 
@@ -120,7 +137,7 @@ class LoopProof:
     """A tube, and the property that the loop is safe in its first steps."""
 
     def __init__(self, tube: Tube, steps: int, run: Run) -> None:
-        self.tube, self.steps, self.problem = tube, steps, unrolled(tube.loop, steps)
+        self.tube, self.steps, self.problem = tube, steps, unrolled(tube.loop, steps, run=run)
         self.property = PropertyProof(self.problem.network, self.problem.claim, run)
 
     @property
@@ -132,14 +149,48 @@ class LoopProof:
 @dataclass(frozen=True, eq=False)
 class Departure:
     breach: Breach
+    states: Array
+    """From step 0 to the breach: the middle of each enclosure, in floats."""
     verdict: Verdict = Verdict.VIOLATED
 
 
-def check_escape(loop: Loop, escape: Escape) -> Departure:
-    insist(escape.steps <= loop.steps, "its trajectory is longer than the claim")
-    problem = unrolled(loop, escape.steps, only_last=True)
-    violation = check_violation(problem.network, problem.claim, escape.point)
-    return Departure(problem.breach(violation.input, violation.rows))
+def check_escape(loop: Loop, escape: Escape, run: Run) -> Departure:
+    steps, count, point = escape.steps, len(loop.states), escape.point
+    insist(steps <= loop.steps, "its trajectory is longer than the claim")
+    insist(len(point) == count + steps * len(loop.disturbances), "its input has the wrong length")
+    if steps > most_steps(loop, MAX_STAGE) and (departure := _by_stages(loop, escape, run)):
+        return departure
+    insist(steps <= most_steps(loop, MAX_UNROLLED), "its trajectory is not shown to leave")
+    problem = unrolled(loop, steps, True, run)
+    violation = check_violation(problem.network, problem.claim, point)
+    breach = problem.breach(violation.input, violation.rows)
+    states = np.append(point[:count], violation.output[: breach.step * count])
+    return Departure(breach, nearest_floats(states).reshape(-1, count))
+
+
+def _by_stages(loop: Loop, escape: Escape, run: Run) -> Departure | None:
+    """Follow a box around one long trajectory, whose exact numbers would grow with each step."""
+    count, pushes, point = len(loop.states), len(loop.disturbances), escape.point
+    problem, length = cache(partial(unrolled, loop, run=run)), most_steps(loop, MAX_STAGE)
+    lower, upper = loop.ends(loop.origin, escape.steps)
+    insist(((lower <= point) & (point <= upper)).all(), "its input is outside the region")
+    check_violation(problem(0).network, problem(0).beginnings, point[:count])
+    given = np.array([floats_below(point), -floats_below(-point)])
+    blocks = [given[:, :count]]
+    for start in range(0, escape.steps, length):
+        steps = min(length, escape.steps - start)
+        noise = given[:, count + start * pushes :][:, : steps * pushes]
+        box = np.hstack([blocks[-1][:, :count], noise])
+        blocks += list(
+            _blocks(loop, problem(steps).network, steps, box[None], False, False, run)[0]
+        )
+        if not np.isfinite(blocks[-1]).all():
+            return None
+    for limit, least in zip(loop.target.limits, blocks[-1][0, count:], strict=True):
+        if least > 0:
+            states = np.array([(block[:, :count] / 2).sum(axis=0) for block in blocks])
+            return Departure(Breach("start", "safe", escape.steps, limit), states)
+    return None
 
 
 def check_safety(loop: Loop, evidence: Safety, exact: bool, run: Run) -> Tube:
@@ -152,6 +203,7 @@ def check_safety(loop: Loop, evidence: Safety, exact: bool, run: Run) -> Tube:
         if evidence.plan.repeats is not None:
             tube.repeat(evidence.plan.repeats)
         insist(tube.unshown <= evidence.searched <= loop.steps, "a step is not shown to be safe")
+        insist(evidence.searched <= most_steps(loop, MAX_UNROLLED), "its tree has too many steps")
         problem = unrolled(loop, evidence.searched)
         check_proof(problem.network, problem.claim, evidence.tree, exact, run)
     except OverflowError as fault:

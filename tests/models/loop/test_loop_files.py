@@ -18,7 +18,8 @@ SETS = {"start": {"x": [0, 1]}, "safe": {"x": [-9, 9]}, "steps": 2}
 
 def after(table, *point, steps=1):
     network = unrolled(load_loop(table, None, steps), steps, only_last=True).network
-    return network.evaluate(np.array(point) if type(point[0]) is float else exact_array(point))
+    point = np.array(point) if type(point[0]) is float else exact_array(point)
+    return network.evaluate(point)[steps - 1 :]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def after(table, *point, steps=1):
             "clip(x, -1, 0.5) + clip(3, u, u + 4)",
             lambda x, u: np.clip(x, -1, 0.5) + np.clip(3, u, u + 4),
         ),
-        ("+pi * 10%", lambda x, u: math.pi / 10),
+        ("+pi # - 1\n / 10", lambda x, u: math.pi / 10),
     ],
 )
 def test_a_formula_means_what_python_means(formula, function):
@@ -65,6 +66,7 @@ def test_each_step_has_its_own_disturbances():
         ({"next": {"x": "x^0.5"}}, "a power must be a whole number"),
         ({"next": {"x": "min(x)"}}, "min takes 2 arguments, not 1"),
         ({"next": {"x": "clip(x, 1, 0)"}}, "high - low"),
+        ({"next": {"x": "7 % -3"}}, "has no %"),
         ({"next": {"x": "2 x"}}, "'x' was not expected"),
         ({"next": {"x": "__import__('os')"}}, "was not expected"),
         ({"next": {"x": "[x]"}}, "a formula has numbers"),

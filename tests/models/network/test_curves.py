@@ -50,6 +50,23 @@ def test_enclosures_and_images_hold_and_are_tight(curve, convert):
                 assert -rounding <= precise(most[k]) - max(gaps) < slack
 
 
+@pytest.mark.parametrize("curve", TRUE)
+def test_lines_err_within_four_roundings_at_any_scale(curve):
+    random = np.random.default_rng(2)
+    sizes = 10 ** np.append(random.uniform(-323, 150, 150), random.uniform(-2, 18, 150))
+    lower = random.normal(size=300) * sizes
+    upper = lower + sizes * 10 ** random.uniform(-17, 1, 300)
+    slopes = curve.default_slopes(lower, upper, (0, 1))[0]
+    found = (*curve.enclosure(slopes, lower, upper), *curve.image(lower, upper))
+    with mpmath.workprec(2400):
+        for low, high, slope, *ends in np.array([lower, upper, slopes, *found]).T.tolist():
+            size = max(map(abs, ends[2:])) + abs(slope) * max(-low, high)
+            error = mpmath.mpf(size) * 2.0**-51 + 2.0**-1000
+            for z in mpmath.linspace(low, high, 7):
+                assert ends[2] <= (value := TRUE[curve](z)) <= ends[3]
+                assert ends[0] - error <= value - slope * z <= ends[1] + error
+
+
 def test_a_wave_is_bounded_whatever_its_argument():
     with np.errstate(all="ignore"):
         least, most = SINE.image(

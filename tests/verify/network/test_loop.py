@@ -107,6 +107,41 @@ def test_an_escape_keeps_to_the_disturbances_and_the_start_set():
     assert verdicts(table, evidence=Escape(1, exact_array([1, 4]))) == REJECTED
 
 
+@pytest.mark.parametrize(
+    ("start", "push", "expected"),
+    [
+        ("0.4", "1", ACCEPTED),
+        ("0.2", "1", REJECTED),
+        ("0.3", "1", REJECTED),
+        ("0.4", "0.8", REJECTED),
+        ("0.2", "1.2", REJECTED),
+        ("0.6", "1", REJECTED),
+    ],
+)
+def test_long_escapes(start, push, expected):
+    """Only the push of step 130 differs from 1."""
+    sets = {"start": {"x": [0, 1], "where": "x^2 <= 0.25"}, "safe": {"x": [0, "300.3"]}}
+    table = loop({"x": "x + w"}, disturbance={"w": [0, 1]}, steps=300, **sets)
+    point = exact_array([start, *[1] * 129, push, *[1] * 170])
+    assert verdicts(table, evidence=Escape(300, point)) == expected
+
+
+def test_an_escape_shows_its_real_states():
+    """The tent map takes 0.1 to 0.4 and 0.8 by turns, but in floats it ends at 0."""
+    sets = {"start": {"x": "0.1", "t": 0}, "safe": {"where": "t + x <= 70.3"}, "steps": 70}
+    table = loop({"x": "1 - abs(2*x - 1)", "t": "t + 1"}, **sets)
+    escape = Escape(70, exact_array(["0.1", 0]))
+    result = recheck(certificate_of(load_loop(table, None, None), escape, ""), table)
+    assert "step 70 has x = 0.4, t = 70" in result.evidence
+
+
+def test_forgeries_too_large_to_check_are_refused_at_once():
+    assert verdicts(CLIMB | {"steps": 10_000}, searched=10_000) == REJECTED
+    assert verdicts(LONGER, evidence=Escape(4, exact_array([f"1/{'7' * 10**6}"]))) == REJECTED
+    noisy = CLIMB | {"disturbance": {f"w{k}": [0, 1] for k in range(900)}, "steps": 64}
+    assert verdicts(noisy, stage(*[(-99, 99)] * 64, cells=(4096,))) == REJECTED
+
+
 def test_a_diverging_forgery_is_rejected_without_filling_the_memory():
     table = CLIMB | {"next": {"x": "x^2 + 2"}, "safe": {"x": [-1, "inf"]}, "steps": 64}
     assert verdicts(table, evidence=Escape(64, exact_array([1]))) == REJECTED
