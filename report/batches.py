@@ -17,7 +17,9 @@ def counts_words(counts: Mapping[str, int]) -> str:
 
 def share_words(counts: Mapping[str, int], total: int) -> str:
     holds, fails = counts.get("proved", 0), counts.get("violated", 0)
-    return f"Of the {total:,} properties, {holds:,} are shown to hold and {fails:,} to fail."
+    return (
+        f"The property is shown to hold in {holds:,} of {total:,} rows, and to fail in {fails:,}."
+    )
 
 
 def _printable(cell: str) -> str:

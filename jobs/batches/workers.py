@@ -65,9 +65,8 @@ class Executor(ABC):
         with blas_threads(0), ExitStack() as cleanup:
             cleanup.callback(self.cancel)
             while True:
-                while running < max(self.count, 1) * (self.depth if ahead else 1) and (
-                    task := offer()
-                ):
+                room = max(self.count, 1) * (self.depth if ahead else 1)
+                while running < room and (task := offer()):
                     self.submit(task)
                     running += 1
                 if not running:
