@@ -14,7 +14,7 @@ from ..numbers import Rational, format_exact, fraction, rational
 from ..reals import TooLarge
 from ..toml_file import Line, as_table
 from .description import Ends, Formula, Limit, Loop, Region
-from .unrolling import scope_of, unrolled, value_of
+from .unrolling import unrolled, values_of
 from .wiring import ARGUMENTS, Wiring
 
 KEYS = (
@@ -111,8 +111,7 @@ class _Reader:
         }
 
     def constant(self, given: Any, place: str) -> Rational:
-        wiring = Wiring(1)
-        term = value_of(wiring, self.formula(given, place), scope_of(wiring, self.definitions, {}))
+        (term,) = values_of(Wiring(1), [self.formula(given, place)], self.definitions, {})
         if term.coefficients or abs(term.constant) > sys.float_info.max:
             raise InputError(f"{place}: expected a rational number within the range of float64")
         return term.constant

@@ -55,20 +55,27 @@ class Unrolled:
         return hashlib.sha256(f"{self.network.digest} {self.claim.digest}".encode()).hexdigest()
 
 
-def scope_of(
-    wiring: Wiring, definitions: Mapping[str, Formula], given: Mapping[str, Term]
-) -> dict[str, Term]:
-    """The given names, and each definition that needs no others."""
-    scope = {"pi": as_term(math.pi), **given}
-    for name, formula in definitions.items():
-        if formula.node.free_names() <= scope.keys() | ARGUMENTS.keys():
-            scope[name] = value_of(wiring, formula, scope)
-    return scope
+def values_of(
+    wiring: Wiring,
+    formulas: Collection[Formula],
+    definitions: Mapping[str, Formula],
+    given: Mapping[str, Term],
+) -> list[Term]:
+    """A definition is known where every name in it is. Only those in use are worked out."""
+    scope, needs = {"pi": as_term(math.pi), **given}, {}
+    wanted = set[str]().union(*(formula.node.free_names() for formula in formulas))
+    for name in filter(wanted.__contains__, reversed(list(definitions))):
+        needs[name] = definitions[name].node.free_names()
+        wanted |= needs[name]
 
+    def value(formula: Formula) -> Term:
+        with located(formula.place):
+            return wiring.term(formula.node, scope)
 
-def value_of(wiring: Wiring, formula: Formula, scope: dict[str, Term]) -> Term:
-    with located(formula.place):
-        return wiring.term(formula.node, scope)
+    for name, names in reversed(needs.items()):
+        if all(other in scope or other in ARGUMENTS for other in names):
+            scope[name] = value(definitions[name])
+    return [value(formula) for formula in formulas]
 
 
 class _Unroller:
@@ -82,8 +89,7 @@ class _Unroller:
         self, formulas: Collection[Formula], state: Sequence[Term], others: Mapping[str, Term]
     ) -> list[Term]:
         given = dict(zip(self.loop.states, state, strict=True)) | dict(others)
-        scope = scope_of(self.wiring, self.loop.definitions, given)
-        return [value_of(self.wiring, formula, scope) for formula in formulas]
+        return values_of(self.wiring, formulas, self.loop.definitions, given)
 
     def advance(self, state: Sequence[Term], step: int) -> list[Term]:
         """The action and the disturbances are held for the whole step."""

@@ -17,6 +17,7 @@ from ..numbers import Array, Rational, rational, zeros
 from ..property.conditions import Term, as_term, total
 
 MAX_POWER = 64
+MAX_MATRIX = 1 << 24
 ARGUMENTS = {"sin": 1, "cos": 1, "tanh": 1, "abs": 1, "min": 2, "max": 2, "clip": 3}
 _PLAIN = {"sin": SINE, "cos": COSINE, "tanh": TANH}
 
@@ -91,11 +92,12 @@ class Wiring:
         for row, term in enumerate(terms):
             places = [atom.place for atom in self._atoms_of(term) if atom.place]
             parts = list(zip(places, term.coefficients.values(), strict=True))
-            for (source, entry), c in parts + [((self._one, 0), term.constant)] * bool(
-                term.constant
-            ):
+            parts += [((self._one, 0), term.constant)] * bool(term.constant)
+            for (source, entry), c in parts:
                 if source not in matrices:
-                    matrices[source] = zeros(len(terms), self.graph.nodes[source].size)
+                    if len(terms) * (size := self.graph.nodes[source].size) > MAX_MATRIX:
+                        raise InputError(f"a layer is past the limit of {MAX_MATRIX:,} weights")
+                    matrices[source] = zeros(len(terms), size)
                 matrices[source][row, entry] += c
         parts = tuple((source, Fractions(matrices[source])) for source in sorted(matrices))
         return self.graph.add(Affine(len(terms), parts))

@@ -51,6 +51,16 @@ def test_integrators_are_exact_and_hold_the_action():
         assert after(table, 1, steps=9)[0] == ((growth + 1) / 2) ** 9
 
 
+def test_definitions_follow_the_state_through_rk4_and_into_the_sets():
+    define = {"a": "3*x", "unused": "x*x", "b": "a - x", "c": "b/2 + u"}
+    sets = SETS | {"integrator": "rk4", "dt": "0.1"}
+    named = loop({"x": "c"}, define=define, **sets) | {"safe": {"where": "b <= 9"}}
+    plain = loop({"x": "x + u"}, **sets) | {"safe": {"where": "2*x <= 9"}}
+    assert after(named, 1).tolist() == after(plain, 1).tolist()
+    with pytest.raises(InputError, match=r"safe.where: 'c' is not known here"):
+        reach(named | {"safe": {"where": "c <= 9"}})
+
+
 def test_each_step_has_its_own_disturbances():
     table = loop({"x": "10*x + a - b"}, disturbance={"a": [0, 9], "b": [0, 9]}, **SETS)
     assert after(table, 1, 5, 3, 7, 4, steps=2)[0] == 123
@@ -98,6 +108,12 @@ def test_each_step_has_its_own_disturbances():
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         reach(loop({"x": "x + u"}, **SETS) | change)
+
+
+def test_formulas_too_wide_for_memory_are_refused():
+    wide = {f"d{j}": "+".join(f"sin(sin(x+{j}.{k}1))" for k in range(900)) for j in range(5)}
+    with pytest.raises(InputError, match="a layer is past the limit"):
+        reach(loop({"x": "+".join(wide)}, define=wide, **SETS))
 
 
 def test_a_file_as_people_save_it(tmp_path):
