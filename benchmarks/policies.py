@@ -10,7 +10,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import onnx
+from generated import Layers, random_layers, saved, scores
 from processes import measure
 from threadpoolctl import threadpool_limits
 
@@ -18,22 +18,6 @@ import soundly
 
 CLIFF = Path(__file__).resolve().parents[1] / "examples/cliff"
 EPISODES, HIDDEN = 10_000, 64
-
-Layers = list[tuple[Any, Any]]
-
-
-def scores(layers: Layers, seen: Any) -> Any:
-    for matrix, bias in layers[:-1]:
-        seen = np.maximum(seen @ matrix.T + bias, 0)
-    return seen @ layers[-1][0].T + layers[-1][1]
-
-
-def random_layers(*sizes: int) -> Layers:
-    random = np.random.default_rng(0)
-    return [
-        (np.float32(random.normal(0, (2 / m) ** 0.5, (n, m))), np.zeros(n, np.float32))
-        for m, n in zip(sizes, sizes[1:], strict=False)
-    ]
 
 
 def imitating(environment: str, states: int, actions: int) -> Layers:
@@ -43,25 +27,15 @@ def imitating(environment: str, states: int, actions: int) -> Layers:
     """
     best = soundly.solve(f"gym:{environment}", discount=0.99).policy
     wanted = np.eye(actions, dtype=np.float32)[[best[state] or 0 for state in range(states)]]
-    (first, _), (second, _), (last, _) = layers = random_layers(states, HIDDEN, HIDDEN, actions)
+    (first, _), (second, _), (last, _) = layers = random_layers(
+        np.random.default_rng(0), states, HIDDEN, HIDDEN, actions
+    )
     np.abs(first, out=first)
     for _ in range(400):
         inner = np.maximum(first.T, 0) @ second.T
         error = np.maximum(inner, 0) @ last.T - wanted
         first -= 0.1 * (((error @ last) * (inner > 0)) @ second * (first.T > 0)).T
     return layers
-
-
-def saved(layers: Layers, path: Path) -> str:
-    make, nodes, stored = onnx.helper, [], []
-    for k, layer in enumerate(layers):
-        stored += map(onnx.numpy_helper.from_array, layer, (f"W{k}", f"b{k}"))
-        nodes.append(make.make_node("Gemm", [f"h{k}", f"W{k}", f"b{k}"], [f"z{k}"], transB=1))
-        nodes.append(make.make_node("Relu", [f"z{k}"], [f"h{k + 1}"]))
-    ends = (("h0", layers[0][0].shape[1]), (f"z{len(layers) - 1}", len(layers[-1][0])))
-    x, y = (make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, n]) for name, n in ends)
-    onnx.save(make.make_model(make.make_graph(nodes[:-1], "policy", [x], [y], stored)), path)
-    return str(path)
 
 
 def simulation(environment: str, layers: Layers) -> tuple[float, float]:
@@ -121,7 +95,9 @@ def on_the_cliff(folder: Path) -> None:
 
 
 def without_labels(task: str, outputs: int, folder: Path, **options: str) -> None:
-    policy = saved(random_layers(4, HIDDEN, HIDDEN, outputs), folder / "policy.onnx")
+    policy = saved(
+        random_layers(np.random.default_rng(0), 4, HIDDEN, HIDDEN, outputs), folder / "policy.onnx"
+    )
     np.save(data := str(folder / "seen.npy"), np.random.default_rng(1).normal(size=(10_000, 4)))
     command = ["robustness", policy, data, *(f"--{k}={value}" for k, value in options.items())]
     row(task, lambda: soundly.robustness(policy, data, **options), command, folder)
