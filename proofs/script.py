@@ -12,7 +12,8 @@ import numpy as np
 from ..models.errors import InputError, excerpt
 from ..models.run import Run
 from ..models.symbolic.functions import Body, all_of, flat, function_of
-from ..models.symbolic.terms import NATURAL, TRUTH, Term, at, fresh, term
+from ..models.symbolic.substitution import at
+from ..models.symbolic.terms import NATURAL, TRUTH, Term, fresh, term
 from ..solvers.symbolic.decide import counterexample, premises_of, why_not
 from ..solvers.symbolic.defined import check_defined
 from ..solvers.symbolic.instances import Values, satisfying, spelled_out

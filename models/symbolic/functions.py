@@ -10,18 +10,8 @@ import numpy as np
 
 from ..errors import InputError, excerpt
 from ..numbers import Array
-from .terms import (
-    NATURAL,
-    REAL,
-    Term,
-    abstract,
-    fresh,
-    make,
-    shape,
-    signature,
-    symbol,
-    term,
-)
+from .substitution import abstract
+from .terms import NATURAL, REAL, Term, fresh, make, shape, signature, symbol, term
 
 Body = Callable[..., Any]
 SORTS = {"real": REAL, "natural": NATURAL}

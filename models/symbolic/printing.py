@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import excerpt
 from ..numbers import format_exact
 from .functions import cosh, iff, sinh, tanh
-from .terms import ELEMENTARY, NATURAL, REAL, SIGNS, TRUTH, Term, at, fresh, subterms, symbol, term
+from .substitution import at
+from .terms import ELEMENTARY, NATURAL, REAL, SIGNS, TRUTH, Term, fresh, subterms, symbol, term
 
 LONG = 30
 """A part with more nodes than this is written once, if it occurs twice."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...models.formulas.linear import det
 from ...models.numbers import Array
-from ...models.symbolic.terms import Term, substituted
+from ...models.symbolic.substitution import substituted
+from ...models.symbolic.terms import Term
 from .. import Proof, array, closed_form, equal, inverse, reals, theorem
 
 gamma = reals("gamma")

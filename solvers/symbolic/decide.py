@@ -8,7 +8,8 @@ from ...models.errors import InputError
 from ...models.run import Run
 from ...models.symbolic.functions import all_of, iff, negation
 from ...models.symbolic.printing import written, written_values
-from ...models.symbolic.terms import NATURAL, Term, at, fresh, subterms
+from ...models.symbolic.substitution import at
+from ...models.symbolic.terms import NATURAL, Term, fresh, subterms
 from ...verify.symbolic.claims import Claim, Proved, Refuted, failure
 from ...verify.symbolic.logic import Theorem, assume
 from ...verify.verdict import Rejected

@@ -5,7 +5,8 @@ would show exp(1/0) > 0: true of a number about which nothing is known, and no u
 """
 
 from ...models.symbolic.functions import all_of, implies, negation
-from ...models.symbolic.terms import Term, abstract, at, fresh, make
+from ...models.symbolic.substitution import abstract, at
+from ...models.symbolic.terms import Term, fresh, make
 from ...verify.symbolic.algebra import domain
 from .prover import Context
 from .steps import Stuck

@@ -11,7 +11,8 @@ import numpy as np
 from ...models.errors import InputError, excerpt
 from ...models.numbers import Array, Rational, each
 from ...models.symbolic import functions
-from ...models.symbolic.terms import NATURAL, ONE, REAL, Term, at, fresh, make, substituted, term
+from ...models.symbolic.substitution import at, substituted
+from ...models.symbolic.terms import NATURAL, ONE, REAL, Term, fresh, make, term
 
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _NAMES = ("exp", "log", "sin", "cos", "sinh", "cosh", "tanh")

@@ -12,17 +12,8 @@ import numpy as np
 from ...models.errors import InputError
 from ...models.numbers import Rational
 from ...models.run import Run
-from ...models.symbolic.terms import (
-    NATURAL,
-    REAL,
-    SIGNS,
-    Substitution,
-    Term,
-    at,
-    make,
-    subterms,
-    term,
-)
+from ...models.symbolic.substitution import Substitution, at
+from ...models.symbolic.terms import NATURAL, REAL, SIGNS, Term, make, subterms, term
 from ...verify.symbolic.claims import Instance
 from ...verify.symbolic.evaluation import Evaluation
 from ...verify.symbolic.logic import Theorem

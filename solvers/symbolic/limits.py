@@ -6,17 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ...models.symbolic.functions import derivative, exp, sqrt
-from ...models.symbolic.terms import (
-    ELEMENTARY,
-    ONE,
-    REAL,
-    Term,
-    abstract,
-    at,
-    fresh,
-    make,
-    substituted,
-)
+from ...models.symbolic.substitution import abstract, at, substituted
+from ...models.symbolic.terms import ELEMENTARY, ONE, REAL, Term, fresh, make
 from ...verify.symbolic.logic import Theorem
 from . import derive
 from .steps import Stuck, applied, instance

@@ -7,18 +7,8 @@ from itertools import product
 
 from ...models.run import Run
 from ...models.symbolic.functions import all_of, any_of, negation
-from ...models.symbolic.terms import (
-    FALSE,
-    NATURAL,
-    ONE,
-    ZERO,
-    Term,
-    abstract,
-    at,
-    fresh,
-    make,
-    subterms,
-)
+from ...models.symbolic.substitution import abstract, at
+from ...models.symbolic.terms import FALSE, NATURAL, ONE, ZERO, Term, fresh, make, subterms
 from ...verify.symbolic.algebra import Crowded
 from ...verify.symbolic.calculus import differentiate, taylor
 from ...verify.symbolic.evaluation import evaluate

@@ -3,7 +3,8 @@
 import pytest
 
 import soundly
-from soundly.models.symbolic.terms import abstract, at, fresh, make
+from soundly.models.symbolic.substitution import abstract, at
+from soundly.models.symbolic.terms import fresh, make
 from soundly.proofs import Proof, library
 from soundly.proofs.script import StepFailed
 from soundly.verify.symbolic.claims import Claim, Proved

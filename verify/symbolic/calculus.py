@@ -5,14 +5,13 @@ conditions hold, they hold nearby, the term is smooth, and the usual rules diffe
 """
 
 from ...models.symbolic.functions import all_of, cases, cos, exp, iff, implies, pi, sin, sqrt
+from ...models.symbolic.substitution import Substitution, at
 from ...models.symbolic.terms import (
     ELEMENTARY,
     ONE,
     REAL,
     ZERO,
-    Substitution,
     Term,
-    at,
     closed,
     fresh,
     make,

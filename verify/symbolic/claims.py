@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Any
 
 from ...models.symbolic.functions import all_of, negation
-from ...models.symbolic.terms import NATURAL, ONE, Substitution, Term, substituted, subterms
+from ...models.symbolic.substitution import Substitution, substituted
+from ...models.symbolic.terms import NATURAL, ONE, Term, subterms
 from ..verdict import insist
 from .evaluation import Evaluation
 from .logic import Theorem, genuine, is_citation

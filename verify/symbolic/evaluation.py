@@ -7,7 +7,8 @@ from typing import Any
 import flint
 import numpy as np
 
-from ...models.symbolic.terms import SIGNS, Term, at, closed
+from ...models.symbolic.substitution import at
+from ...models.symbolic.terms import SIGNS, Term, closed
 from ..verdict import Rejected, insist
 from .algebra import MAX_BITS
 from .calculus import differentiate

@@ -31,7 +31,8 @@ from ...models.symbolic.functions import (
     sqrt,
     tends,
 )
-from ...models.symbolic.terms import NATURAL, ONE, ZERO, Term, at, closed, fits, make
+from ...models.symbolic.substitution import at
+from ...models.symbolic.terms import NATURAL, ONE, ZERO, Term, closed, fits, make
 from ..verdict import Rejected, insist
 from .logic import Theorem, _theorem
 

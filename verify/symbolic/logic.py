@@ -9,16 +9,8 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from ...models.symbolic.functions import all_of, for_all, implies
-from ...models.symbolic.terms import (
-    NATURAL,
-    TRUTH,
-    Substitution,
-    Term,
-    abstract,
-    at,
-    closed,
-    make,
-)
+from ...models.symbolic.substitution import Substitution, abstract, at
+from ...models.symbolic.terms import NATURAL, TRUTH, Term, closed, make
 from ..verdict import insist
 
 

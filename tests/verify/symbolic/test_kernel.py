@@ -32,7 +32,8 @@ from soundly.models.symbolic.functions import (
     sqrt,
     total,
 )
-from soundly.models.symbolic.terms import FALSE, ONE, ZERO, at, make, substituted
+from soundly.models.symbolic.substitution import at, substituted
+from soundly.models.symbolic.terms import FALSE, ONE, ZERO, make
 from soundly.solvers.symbolic.decide import decide
 from soundly.verify.symbolic.algebra import Algebra
 from soundly.verify.symbolic.calculus import differentiate, taylor
