@@ -29,13 +29,15 @@ def reporting(command: click.Command) -> click.Command:
     def run(report: str | None, **given: Any) -> int:
         if report is None:
             return job(**given)
-        from ..jobs.reports.places import check_report, check_unasked
+        from ..jobs.reports.places import check_folder, check_report, check_unasked, folder_beside
         from ..jobs.reports.write import publish
 
         saved, files = given.get("output"), [*_words([*given.values()])]
         check_report(report, files)
         if saved is None and "output" in given:
             check_unasked(Path(report).with_suffix(".cert"), files)
+            if command.name == "certify" and any(file.lower().endswith(".csv") for file in files):
+                check_folder(folder_beside(Path(report)), files)
         status = job(**given)
         result = click.get_current_context().meta[RESULT]
         also_read = [given.get(option) for option in ("props", "box", "point")]

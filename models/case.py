@@ -14,6 +14,9 @@ from .toml_file import as_table, read_table
 
 MAX_REQUIREMENTS = 1000
 _ID = re.compile(r"[^\W_][\w.-]{0,59}")
+_MISLEADING = r"[≤≥≠]|[<>=](?: |-?\d)|(?:^| )(?:[-+−*·]|in [\[(]|[XY]_?[\d₀-₉]+$)|^[.,]?\d"
+_MISLEADING_UNIT = rf"(?!^1/)(?:{_MISLEADING})|,|\b(?:and|or)\b"
+"""Names and units stand in claims, so they may not add a number, a relation or a clause to one."""
 
 
 def _of_type(what: str, *types: type) -> Callable[[Any], Any]:
@@ -128,8 +131,8 @@ class Case:
     path: Path
     title: str
     requirements: tuple[Requirement, ...]
-    tour: str
-    """The opening words of a report that teaches, if this is one."""
+    tour: bool
+    """Whether its report teaches, and so ends with the explorers."""
 
 
 def _is_script(name: str) -> bool:
@@ -159,7 +162,7 @@ def read_case(path: FilePath) -> Case:
         for file in sorted(names.keys() - used):
             raise InputError(f"names: no requirement has the network {excerpt(file)}")
         title = _value(table, "title", _TEXT) if "title" in table else Path(path).name
-        tour = _value(table, "tour", _TEXT) if "tour" in table else ""
+        tour = "tour" in table and _value(table, "tour", _FLAG)
     return Case(Path(path), title, tuple(found.values()), tour)
 
 
@@ -176,7 +179,11 @@ def _names(file: str, given: Any) -> Names:
         name, unit = _value(table, "name", _TEXT), _value({"unit": ""} | dict(table), "unit", _TEXT)
         if not name.strip() or max(len(name), len(unit)) > 80:
             raise InputError("a name has 1 to 80 characters, and a unit up to 80")
-        return Quantity(name.strip(), unit.strip())
+        name, unit = " ".join(name.split()), " ".join(unit.split())
+        for text, pattern in ((name, _MISLEADING), (unit, _MISLEADING_UNIT)):
+            if re.search(pattern, text):
+                raise InputError(f"{excerpt(text)} could be misread as part of a formula")
+        return Quantity(name, unit)
 
     def side(entries: Any) -> tuple[Quantity, ...]:
         return tuple(map(quantity, _of_type("a list", list)(entries)))
@@ -191,10 +198,13 @@ def _names(file: str, given: Any) -> Names:
 
 def _requirement(table: Mapping[str, Any], folder: Path, names: Mapping[str, Names]) -> Requirement:
     def placed(name: str) -> str:
-        if name.startswith("gym:") or (job == "prove" and not _is_script(name)):
+        is_environment = name.startswith("gym:") and name == table.get("model")
+        if is_environment or (job == "prove" and not _is_script(name)):
             return name
         if not os.path.exists(folder / name):
             raise InputError(f"{folder / name}: there is no such file")
+        if not (os.path.isfile(folder / name) or os.path.isdir(folder / name)):
+            raise InputError(f"{folder / name}: is not a regular file")
         return str(folder / name)
 
     label = str(_value(table, "id", _STATE))

@@ -30,7 +30,7 @@ def recheck_lipschitz(
     insist(certificate.hashes.get("network") == network.digest, "it was made for another network")
     with progress_bar(progress) as show, blas_threads(network.weights):
         proof = replay(network, question, evidence, claimed, exact, Run(progress=show))
-        answer = result_of(network, proof)
+        answer = result_of(network, proof, stored=claimed)
     return Recheck(
         verdict=Verdict.ACCEPTED,
         shows=proof.verdict,

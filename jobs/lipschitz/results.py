@@ -78,8 +78,22 @@ def _below(square: Square) -> float:
     return math.inf if square is None else printable_below(float_below(root_below(square)))
 
 
-def result_of(network: Network, proof: LipschitzProof, product: Square = None) -> Lipschitz:
-    question, square, evidence = proof.question, proof.square(), proof.evidence()
+def _stated(square: Square, stored: Square) -> Square:
+    """The bound as its certificate has it, so that every machine shows the same digits.
+
+    `stored` has been checked, and is passed over only if it is far weaker.
+    """
+    if square is None or words.is_short(square):
+        return square
+    found = square * CLAIM_ROOM if stored is None else stored
+    return found if found <= square * CLAIM_ROOM**2 and (found < 1) == (square < 1) else square
+
+
+def result_of(
+    network: Network, proof: LipschitzProof, product: Square = None, stored: Square = None
+) -> Lipschitz:
+    question, square, evidence = proof.question, _stated(proof.square(), stored), proof.evidence()
+    product = _stated(product, None)
     claim, proved = words.claim_words(question, square), proof.verdict == Verdict.PROVED
     rows = {"Attained": f"{words.lower_words(proof.lower_square)}, between two inputs"}
     rows["Product"] = "" if product is None else words.upper_words(product)
@@ -94,10 +108,7 @@ def result_of(network: Network, proof: LipschitzProof, product: Square = None) -
     pair = evidence.pair
     if pair is not None and question.metric is not None:
         pair = pair / exact_array(question.metric)
-    stated = {
-        "words": claim,
-        "square": str(square if square is None or words.is_short(square) else square * CLAIM_ROOM),
-    }
+    stated = {"words": claim, "square": str(square)}
     result = Lipschitz(
         verdict=proof.verdict,
         reason=reason,

@@ -1,5 +1,6 @@
 """Running a whole case, and writing its report and certificates."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 from ...models.case import Requirement, read_case
 from ...models.errors import InputError
 from ...models.files import FilePath, write_atomically
-from ...report.pages.content import Entry
+from ...report.pages.content import NO_PICTURES, TIMED_OUT, Entry
+from ...report.pages.marker import sealed
 from ...report.pages.naming import Naming
 from ...verify.verdict import Rejected, Verdict
-from ..result import Result
 from .deriving import (
     OWN_CHECK,
     CaseResult,
@@ -25,7 +26,16 @@ from .deriving import (
 )
 from .entries import illustrated
 from .fitting import check_names
-from .places import check_report, check_unasked, folder_beside, format_of, is_free, make_folder
+from .places import (
+    check_folder,
+    check_report,
+    check_unasked,
+    folder_beside,
+    format_of,
+    make_folder,
+    pages_in,
+    places_named_by,
+)
 from .write import ILLUSTRATED, versions, writer_of
 
 
@@ -41,7 +51,7 @@ def run_case(
     allow_scripts(case, run_scripts)
     target = Path(report or Path(folder or case.path.parent, f"{case.path.stem}.html"))
     layout = Layout(case, target, Path(folder or folder_beside(target)))
-    _check_places(layout, is_asked=report is not None)
+    _check_places(layout)
     results = []
     for requirement in case.requirements:
         with about(requirement, case):
@@ -61,26 +71,27 @@ def run_case(
         from .explorers import frames
 
         explorers = frames() if format_of(target) == "html" else {}
-    whole, writer = report_of(layout, parts, explorers), writer_of(target)
-    page = writer.page(replace(whole, versions=versions(), origin="unsealed"))
-    page = page.replace("unsealed", layout.origin(writer.UNDERIVED.findall(page)), 1)
-    write_atomically(target, page.encode())
+    whole = report_of(layout, parts, explorers)
+    page = writer_of(target).page(replace(whole, versions=versions()))
+    write_atomically(target, sealed(page).encode())
     return result_of(whole, target)
 
 
-def _check_places(layout: Layout, is_asked: bool) -> None:
+def _check_places(layout: Layout) -> None:
     case, report, folder = layout.case, layout.report, layout.certificates
     files = [case.path, *(file for given in case.requirements for file in files_of(given))]
     format_of(report)
-    if not (is_asked or is_free(report)):
-        raise InputError(f"{report}: is not a report, so it is left as it is; give --report")
     if folder.exists() or report.parent != folder:
         check_report(report, [*files, folder])
-    if folder.exists() and not folder.is_dir():
+    if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder}: is not a folder, so the certificates cannot go there")
     for requirement in case.requirements if folder.exists() else ():
-        if not requirement.is_list:
-            check_unasked(layout.certificate(requirement), files)
+        check = check_folder if requirement.is_list else check_unasked
+        check(layout.certificate(requirement), files)
+    for page in {*pages_in(folder), *pages_in(folder.parent), *pages_in(report.parent)} - {report}:
+        theirs = [*map(os.path.realpath, places_named_by(page) or [case.path, folder])]
+        if theirs[0] != os.path.realpath(case.path) and theirs[1] == os.path.realpath(folder):
+            raise InputError(f"{folder}: holds the certificates of {page}, which is another case")
 
 
 def _part(
@@ -103,13 +114,8 @@ def _part(
             ) from None
         saved.unlink()
         entry = derive(requirement, layout, False, progress)
-    if requirement.job not in OWN_CHECK and not saved.exists():
-        entry = replace(entry, asides=[_account(result)])
+    if requirement.job not in OWN_CHECK and not saved.exists() and "timeout" in result.reason:
+        entry = replace(entry, asides=[TIMED_OUT])
     if not is_drawn:
-        return replace(entry, asides=[*entry.asides, "Left out, to keep this small: any pictures."])
+        return replace(entry, asides=[*entry.asides, NO_PICTURES])
     return illustrated(entry, result, Naming(*requirement.names))
-
-
-def _account(result: Result) -> str:
-    said = f"The search stopped, and said: {result.reason}. {result.undecided}"
-    return " ".join(said.split())

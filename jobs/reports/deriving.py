@@ -3,7 +3,6 @@
 Writing a report and checking it both go through here, so the search's word is never on the page.
 """
 
-import hashlib
 import json
 import math
 import os
@@ -15,7 +14,6 @@ from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from ...models.case import FILE_OPTIONS, Case, Requirement
 from ...models.certificate import read_certificate
@@ -32,7 +30,7 @@ from ..recheck import recheck
 from ..result import Result, VacuityWarning
 from .entries import command, entry_of, is_file, subject_of
 from .fitting import NO_CERTIFICATE, insist_fits, unsettled
-from .places import controller_of, hashed, seen_from
+from .places import controller_of, hashed, origin_for, seen_from
 
 OWN_CHECK = ("check", "prove")
 """These jobs have no certificate. They are their own recheck."""
@@ -42,6 +40,10 @@ _WORST_FIRST = (
     Verdict.UNKNOWN,
     Verdict.SOLVED,
     Verdict.PROVED,
+)
+_OPEN = "Whether the limit is met."
+_TOUR = (
+    "An example of each command, with its answer checked. Some are false, to show how that looks."
 )
 _JUDGEMENT = (
     "Each requirement's sentence is its author's. Whether the claim under it says the same is for "
@@ -58,12 +60,6 @@ class Layout:
     def certificate(self, requirement: Requirement) -> Path:
         return self.certificates / f"{requirement.id}.{'list' if requirement.is_list else 'cert'}"
 
-    def origin(self, underived: Sequence[str]) -> str:
-        """The hash shows up a change to a picture, though it is no proof against a forger."""
-        places = (seen_from(self.report.parent, p) for p in (self.case.path, self.certificates))
-        parts = [quote(os.fsencode(place)).replace("--", "-%2D") for place in places]
-        return ";".join([*parts, hashlib.sha256("".join(underived).encode()).hexdigest()])
-
 
 def run_job(requirement: Requirement, progress: bool) -> Any:
     is_on_graph = requirement.job in ("path", "shield")
@@ -75,6 +71,8 @@ def run_job(requirement: Requirement, progress: bool) -> Any:
 
 
 def files_of(requirement: Requirement) -> list[str]:
+    if requirement.job == "prove":
+        return requirement.scripts
     options = [requirement.options.get(key) for key in (*FILE_OPTIONS, "point")]
     options += [controller_of(requirement.inputs[0])] if requirement.job == "reach" else []
     return [str(given) for given in (*requirement.inputs, *options) if is_file(given)]
@@ -104,7 +102,7 @@ def derive(
     elif requirement.is_list:
         result = _rechecked_list(requirement, saved, exact)
         entry = entry_of(result, folder, saved, naming)
-    elif saved.exists():
+    elif os.path.exists(saved):
         result = _rechecked(requirement, saved, exact, progress)
         entry = entry_of(result, folder, saved, naming)
     else:
@@ -120,11 +118,14 @@ def derive(
         job=f"{requirement.job}: {_keys(requirement.written)}",
         inputs=[*(hashed(folder, file) for file in others if os.path.isfile(file)), *entry.inputs],
     )
+    entry = replace(entry, assumptions=[*entry.assumptions, *naming.key()])
     return _limited(entry, requirement, result) if requirement.limits else entry
 
 
 def _rechecked(requirement: Requirement, saved: Path, exact: bool, progress: bool) -> Result:
     """As a result of the job's own kind, where there is one."""
+    for file in (saved, *files_of(requirement)):
+        insist(os.path.isfile(file), f"{file} is not a regular file")
     try:
         certificate = read_certificate(saved)
     except InputError as fault:
@@ -152,7 +153,7 @@ def _rechecked_list(requirement: Requirement, folder: Path, exact: bool) -> Resu
         files = tuple(instance.path(cell) for cell in (instance.network, instance.property) if cell)
         cells = {"line": instance.line, "network": instance.network, "property": instance.property}
         row = Row(**cells, name=name, inputs=files, verdict="unknown", reason=NO_CERTIFICATE)
-        if len(files) == 2 and (saved := folder / f"{name}.cert").exists():
+        if len(files) == 2 and os.path.exists(saved := folder / f"{name}.cert"):
             one = replace(requirement, inputs=tuple(map(str, files)))
             found = _rechecked(one, saved, exact, progress=False)
             notes = {"assumptions": found.assumptions, "warnings": found.warnings}
@@ -174,7 +175,9 @@ def _measured(result: Any) -> tuple[str, Interval, Interval] | None:
     if hasattr(result, "pair"):
         # A contraction's attained slope is in one norm, and another might do better.
         ends = _exactly(Interval(0 if result.weights else result.lower, result.upper))
-        return "the best rate" if result.weights else "the Lipschitz constant", ends, ends
+        scope = " of that margin" * bool(result.question.get("margin"))
+        scope += " in that region" * bool(result.question.get("region"))
+        return "the best rate" if result.weights else f"the Lipschitz constant{scope}", ends, ends
     if getattr(result, "value", None) is None:
         return None
     ends = _exactly(result.value)
@@ -188,8 +191,11 @@ def _measured(result: Any) -> tuple[str, Interval, Interval] | None:
 
 
 def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
-    if (measured := _measured(result)) is None or result.verdict == Verdict.VIOLATED:
+    if result.verdict in (Verdict.VIOLATED, Verdict.INFEASIBLE):
         return entry
+    if (measured := _measured(result)) is None:
+        reason = "there is no number to hold against the limit" if result else entry.reason
+        return replace(entry, verdict="unknown", reason=reason, undecided=entry.undecided or _OPEN)
     subject, least, most = measured
     verdicts, limits = [], []
     for relation, limit in requirement.limits.items():
@@ -197,13 +203,15 @@ def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
         verdicts.append(compared(least if threshold.is_lower else most, threshold))
         limits.append(f"at {'least' if threshold.is_lower else 'most'} {format_exact(limit)}")
     verdict, demand = min(verdicts, key=_WORST_FIRST.index), " and ".join(limits)
+    if verdict == Verdict.PROVED and not result and requirement.options.keys() & {"query", "props"}:
+        return entry  # the query's own bound is still open
     verb = {Verdict.PROVED: "is", Verdict.VIOLATED: "is not"}.get(verdict, "may or may not be")
     return replace(
         entry,
         verdict=str(verdict),
         reason=f"{subject} {verb} {demand}",
         claim=f"{entry.claim}\nSo {subject} {verb} {demand}.",
-        undecided=entry.undecided or "Whether the limit is met." * (verdict == Verdict.UNKNOWN),
+        undecided=entry.undecided or _OPEN * (verdict == Verdict.UNKNOWN),
     )
 
 
@@ -241,7 +249,7 @@ def report_of(layout: Layout, parts: Sequence[Entry], explorers: Any) -> Report:
     head = Entry(
         verdict=str(min(verdicts, key=_WORST_FIRST.index)),
         reason=", ".join(f"{count} {verdict}" for verdict, count in tally(map(str, verdicts))),
-        claim=case.tour or _sum_words(parts),
+        claim=_TOUR if case.tour else _sum_words(parts),
         warnings=[f"{part.label}: {warning}" for part in parts for warning in part.warnings],
         assumptions=[_JUDGEMENT, "Each requirement lists its own assumptions too."],
         undecided="\n".join(f"{part.label}: {part.undecided}" for part in parts if part.undecided),
@@ -251,7 +259,8 @@ def report_of(layout: Layout, parts: Sequence[Entry], explorers: Any) -> Report:
         "folder." + " It runs proof scripts, which are programs, so read them first." * has_scripts,
         commands=[command("recheck", ".", *["--run-scripts"] * has_scripts)],
     )
-    return Report(title=case.title, head=head, parts=parts, explorers=explorers)
+    origin = origin_for(layout.report, case.path, layout.certificates)
+    return Report(title=case.title, head=head, parts=parts, origin=origin, explorers=explorers)
 
 
 def about(requirement: Requirement, case: Case) -> Any:

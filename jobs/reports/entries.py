@@ -17,7 +17,7 @@ import numpy as np
 from ...models.errors import InputError
 from ...models.files import FilePath
 from ...models.run import OutOfTime
-from ...report.pages.content import Entry, Input, Picture, as_table
+from ...report.pages.content import NO_PICTURE, Entry, Input, Picture, as_table
 from ...report.pages.marker import origin_of
 from ...report.pages.naming import Naming
 from ...verify.verdict import Verdict
@@ -137,8 +137,10 @@ def _guarded(entry: Entry, result: Result) -> Entry:
 
 
 def _rounded(text: str) -> str:
-    """In small type, a tilde reads as a minus sign."""
-    return re.sub(r"(?<![^\s(])~(?=-?\d)", "≈", text).replace("≈-", "≈−")
+    """In small type, a tilde reads as a minus sign. A long fraction tells a reader nothing."""
+    text = re.sub(r"(?<=\d) \(a fraction of [\d,]+ characters\)", "", text)
+    text = re.sub(r"(?<![\w-])-?\d{13,}/\d{13,} \((~[-+\d.e]+)\)", r"\1", text)
+    return re.sub(r"(?<![^\s(])~(?=-?\d|(?:visits|gap|loss)\b)", "≈", text).replace("≈-", "≈−")
 
 
 def illustrated(entry: Entry, result: Result, naming: Naming) -> Entry:
@@ -149,6 +151,6 @@ def illustrated(entry: Entry, result: Result, naming: Naming) -> Entry:
     try:
         with np.errstate(all="ignore"):
             pictures.extend(make(subject, naming) if make else ())
-    except (InputError, OutOfTime, OverflowError) as obstacle:
-        asides.append(f"Left out: a picture, which could not be made. {obstacle}")
+    except (InputError, OutOfTime, OverflowError):
+        asides.append(NO_PICTURE)
     return replace(entry, pictures=pictures, asides=asides)

@@ -30,7 +30,8 @@ _ARROWS = dict(zip("URDL", "↑→↓←", strict=True))
 
 
 def frames() -> dict[str, Any]:
-    cliffs = {" ".join(key): _cliff(*key) for key in product(SLIPS, STEP_REWARDS, DISCOUNTS)}
+    falls: dict[tuple[str, str], str] = {}
+    cliffs = {" ".join(key): _cliff(falls, *key) for key in product(SLIPS, STEP_REWARDS, DISCOUNTS)}
     networks = {" ".join(key): _network(*key) for key in product(SCALES, ACTIVATIONS)}
     choices = {"slip": SLIPS, "step": STEP_REWARDS, "discount": DISCOUNTS}
     choices |= {"scale": SCALES, "activation": ACTIVATIONS}
@@ -49,15 +50,18 @@ def _height(error: Any) -> float:
     return round(100 * (high - math.log10(max(float(error), 10.0 ** (low - 3)))) / (high - low), 1)
 
 
-def _cliff(slip: str, step_reward: str, discount: str) -> dict[str, Any]:
+def _cliff(
+    falls: dict[tuple[str, str], str], slip: str, step_reward: str, discount: str
+) -> dict[str, Any]:
+    """`falls` is filled in by slip and arrows, which alone decide the chance of falling."""
     mdp = grid_world(LAYOUT, slip=slip, step_reward=step_reward, discount=discount)
     trace = value_iteration(mdp, SWEEPS)
-    errors, falls, shown = error_bounds(trace, Fraction(discount)), dict[str, str](), []
+    errors, shown = error_bounds(trace, Fraction(discount)), []
     for k, step in enumerate(trace):
         arrows = "".join(_ARROWS.get(str(action), " ") for action in step.policy.values())
-        if arrows not in falls:
+        if (slip, arrows) not in falls:
             graded = evaluate(mdp, step.policy, Discounted(0), progress=False)
-            falls[arrows] = format_rounded(graded.failure_probability, digits=4)
+            falls[slip, arrows] = format_rounded(graded.failure_probability, digits=4)
         error, *bounds = (series[k] for series in errors.values())
         values = [float(value) for value in step.values.values()]
         shown.append(
@@ -68,7 +72,7 @@ def _cliff(slip: str, step_reward: str, discount: str) -> dict[str, Any]:
                 "error": format_rounded(error, digits=4),
                 "contraction": format_rounded(bounds[0], ROUND_CEILING, 4),
                 "stopping": format_rounded(bounds[1], ROUND_CEILING, 4),
-                "fall": falls[arrows],
+                "fall": falls[slip, arrows],
             }
         )
     return {"sweeps": shown, "curves": [[*map(_height, series)] for series in errors.values()]}

@@ -310,6 +310,7 @@ def of_slopes(result: Any, naming: Naming) -> Iterator[Picture]:
     if name in rungs:
         listed = "; ".join(f"{rung} {digits}" for rung, (_, digits) in rungs.items())
         caption = f"The true constant lies between the first two bars: {listed}."
+        caption += " Both are in the certificate's norm." * bool(result.weights)
         yield Picture("From attained slope to bound", caption, partial(charts.ladder, rungs=rungs))
     point = result.certificate and question_in(result.certificate).point
     if point is not None and len(point) == 2 and result.radius is not None:

@@ -27,14 +27,12 @@ def _shortened(text: str) -> str:
 
 
 def named(entry: Entry, naming: Naming) -> Entry:
-    units = "; ".join(f"{q.name} in {q.unit}" for q in (*naming.inputs, *naming.outputs) if q.unit)
-    stated = [f"The names and units are the case file's: {units}."] * bool(units)
     return replace(
         entry,
         reason=naming.words(entry.reason),
         claim=naming.words(_shortened(entry.claim)),
         evidence=naming.words(_shortened(entry.evidence)),
-        assumptions=[*entry.assumptions, UNITS, *stated],
+        assumptions=[*entry.assumptions, UNITS],
         findings={label: naming.words(text) for label, text in entry.findings.items()},
     )
 

@@ -4,13 +4,15 @@ import hashlib
 import os
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from ...models.errors import InputError, located
 from ...models.files import FilePath
 from ...models.toml_file import read_table
 from ...report.pages.content import Input
-from ...report.pages.marker import origin_of
+from ...report.pages.marker import UNSEALED, opening_of, origin_of
 from ..output import check_destination
 
 SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
@@ -39,10 +41,10 @@ def check_apart(path: FilePath, others: Iterable[FilePath]) -> None:
 
 
 def check_report(report: FilePath, others: Iterable[FilePath]) -> None:
-    """Markdown is also what notes are written in, so only a report of ours is replaced."""
-    is_markdown = format_of(report) == "markdown"
+    """Only a report of ours is replaced."""
+    format_of(report)
     check_apart(report, others)
-    if is_markdown and not is_free(report):
+    if not is_free(report):
         raise InputError(f"{report}: is not a report, so it is left as it is")
 
 
@@ -64,6 +66,40 @@ def check_unasked(certificate: Path, others: Iterable[FilePath]) -> Path:
     return certificate
 
 
+def check_folder(folder: Path, others: Iterable[FilePath]) -> None:
+    """For a list's certificates and summary. They may take the place only of their own kind."""
+    from ..batches.folder import SUMMARY
+
+    if not os.path.isdir(folder):
+        if os.path.lexists(folder):
+            raise InputError(f"{folder}: is not a folder, so the certificates cannot go there")
+        return
+    others, summary = list(others), folder / SUMMARY
+    for path in folder.glob("*.cert"):
+        check_unasked(path, [])
+    check_apart(summary, others)
+    header = opening_of(summary).partition(b"\n")[0]
+    if header and not (b"verdict," in header and b",certificate" in header):
+        raise InputError(f"{summary}: is not a summary of ours, so it is left as it is")
+
+
+def pages_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
+
+
+def origin_for(report: Path, case: Path, certificates: Path) -> str:
+    places = (os.fsencode(seen_from(report.parent, place)) for place in (case, certificates))
+    return ";".join([*(quote(place).replace("--", "-%2D") for place in places), UNSEALED])
+
+
+def places_named_by(report: Path) -> list[Path] | None:
+    """Its case's file and its certificates' folder, if it is the report of a case."""
+    parts = (origin_of(report) or "").split(";")
+    if len(parts) != 3 or "%00" in "".join(parts):
+        return None
+    return [report.parent / os.fsdecode(unquote_to_bytes(part)) for part in parts[:2]]
+
+
 def folder_beside(report: Path) -> Path:
     """For several certificates."""
     return report.with_name(f"{report.stem}-certificates")
@@ -72,20 +108,21 @@ def folder_beside(report: Path) -> Path:
 def seen_from(folder: Path, path: FilePath) -> str:
     """As a command that runs in the folder would name it."""
     whole = Path(path).absolute()
-    whole = whole.resolve() if whole.name == ".." else whole.parent.resolve() / whole.name
+    real = os.path.realpath
+    whole = Path(real(whole)) if whole.name == ".." else Path(real(whole.parent), whole.name)
     try:
-        name = Path(os.path.relpath(whole, folder.resolve())).as_posix()
+        name = Path(os.path.relpath(whole, real(folder))).as_posix()
     except ValueError:  # on another drive
         name = whole.as_posix()
     return f"./{name}" if name.startswith("-") else name
 
 
 def hashed(folder: Path, path: FilePath) -> Input:
-    try:
-        with open(path, "rb") as stream:
-            return Input(seen_from(folder, path), hashlib.file_digest(stream, "sha256").hexdigest())
-    except OSError:
-        return Input(f"{seen_from(folder, path)} (cannot be read)", "")
+    name = seen_from(folder, path)
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as stream:
+            return Input(name, hashlib.file_digest(stream, "sha256").hexdigest())
+    return Input(f"{name} (cannot be read)", "")
 
 
 def controller_of(loop: FilePath) -> Path:

@@ -15,7 +15,7 @@ from ...report.pages.naming import Naming
 from ..batches.folder import ROBUSTNESS_FILE
 from ..result import Recheck, Result
 from .entries import entry_of, illustrated, is_file
-from .places import check_apart, check_report, check_unasked, folder_beside, format_of, hashed
+from .places import check_folder, check_report, check_unasked, folder_beside, format_of, hashed
 
 PARTS, ILLUSTRATED = 200, 20
 _LIBRARIES = ("numpy", "gmpy2", "python-flint", "onnx")
@@ -45,7 +45,7 @@ def write_report(
     return source
 
 
-def version_of(package: str) -> str:
+def _version_of(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
@@ -53,7 +53,7 @@ def version_of(package: str) -> str:
 
 
 def versions() -> str:
-    found = [f"{name} {version_of(name)}" for name in ("soundly", *_LIBRARIES)]
+    found = [f"{name} {_version_of(name)}" for name in ("soundly", *_LIBRARIES)]
     return ", ".join([found[0], f"Python {platform.python_version()}", *found[1:]])
 
 
@@ -98,7 +98,10 @@ def _places(
     """What to pass to `save`, and where each certificate then is, by its query or under ""."""
     target = Path(given or report.with_suffix(".cert"))
     if hasattr(result, "rows"):
-        return (target := Path(given or folder_beside(report))), {"": target}
+        target = Path(given or folder_beside(report))
+        if not is_saved:
+            check_folder(target, files)
+        return target, {"": target}
     if hasattr(result, "queries"):
         places = result.certificate_paths(target)
     elif is_saved and isinstance(result, Recheck):
@@ -107,7 +110,7 @@ def _places(
         places = {"": target / ROBUSTNESS_FILE if is_saved and target.is_dir() else target}
         places = places if result.certificate else {}
     for place in () if is_saved else places.values():
-        (check_apart if place == target and given else check_unasked)(place, files)
+        check_unasked(place, files)
     return target, places
 
 

@@ -11,6 +11,15 @@ from ..proofs import TheoremReport
 from ..signs import tone, visible
 
 ROWS, CELL = 40, 200
+ASIDES = TIMED_OUT, NO_PICTURE, NO_PICTURES = (
+    "The search ran out of time.",
+    "Left out: a picture, which could not be made.",
+    "Left out: any pictures, to keep this small.",
+)
+VERSIONS = r"soundly {0}, Python {0}(?:, (?:numpy|gmpy2|python-flint|onnx) {0})*".format(
+    r"(?:from source|\d[\w.+]{0,40})"
+)
+"""No recheck derives an aside or the versions, so these are all that they may say."""
 
 
 def tally(verdicts: Iterable[str]) -> list[tuple[str, int]]:
@@ -105,7 +114,7 @@ class Entry:
     left_out: Sequence[str] = ()
     pictures: Sequence[Picture] = ()
     asides: Sequence[str] = ()
-    """Like pictures, these come from the search, and no recheck derives them."""
+    """From ASIDES."""
 
 
 @dataclass(frozen=True, kw_only=True)

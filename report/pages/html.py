@@ -14,14 +14,15 @@ from markupsafe import Markup
 
 from ..proofs import scope_words, statement_lines
 from ..signs import is_aligned, sign, tone, visible
-from .content import Notes, Picture, Report, tally
-from .marker import marker
+from .content import ASIDES, VERSIONS, Notes, Picture, Report, Table, tally
+from .marker import marker, unsealed
 
-UNDERIVED = re.compile(
+VERDICT = re.compile(r'<span class="badge \w+"><span[^<>]*>[^<>]*</span>[^<>]*')
+_UNDERIVED = re.compile(
     r'(?<=<div class="pictures">\n)(?:<figure><b>[^<>]*</b><img alt="[^"<>]*" '
     r'src="data:image/svg\+xml;base64,[\w+/=]*"><figcaption>[^<>]*</figcaption></figure>\n)+'
-    r'|(?<=<div class="asides">\n)(?:<p>[^<>]*</p>\n)+'
-    r"|(?<=<dt>Versions</dt><dd>)[\w .,+-]+"
+    rf'|(?<=<div class="asides">\n)(?:<p>(?:{"|".join(map(re.escape, ASIDES))})</p>\n)+'
+    rf"|(?<=<dt>Versions</dt><dd>){VERSIONS}"
     r'|(?<=<script type="application/json" id="frames">)[^<]+'
 )
 """What a recheck cannot derive. Its form and its place leave it no way to affect the rest."""
@@ -56,9 +57,10 @@ def _numeric(rows: Sequence[Sequence[str]]) -> list[bool]:
     return [any(cells) and all(map(number.fullmatch, cells)) for cells in zip(*rows, strict=True)]
 
 
-def _is_wordy(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether its columns would not fit side by side on a phone."""
-    return sum(max(map(len, cells)) for cells in zip(*rows, strict=True)) > 60
+def _is_wordy(table: Table) -> bool:
+    """Whether its columns would not fit side by side on a phone. A heading may wrap."""
+    words = [max(name.split() or [""], key=len) for name in table.header]
+    return sum(max(map(len, cells)) + 2 for cells in zip(words, *table.rows, strict=True)) > 50
 
 
 def _shown(value: Any) -> Any:
@@ -94,6 +96,17 @@ def page(report: Report) -> str:
         script=Markup(script),
         frames=Markup(json.dumps(report.explorers, separators=(",", ":")).replace("<", r"\u003c")),
     )
+
+
+def comparable(page: str) -> str:
+    """Without what a recheck cannot derive, and with a hash for the style sheet and the script."""
+    page = _UNDERIVED.sub("", unsealed(page))
+    for tag in ("style", "script"):
+        before, opening, rest = page.partition(f"<{tag}>")
+        inside, closing, after = rest.partition(f"</{tag}>")
+        digest = base64.b32encode(hashlib.sha256(inside.encode()).digest()).decode()
+        page = before + opening + digest * bool(opening) + closing + after
+    return page
 
 
 def plain(line: str) -> str:

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..proofs import scope_words, statement_lines
 from ..signs import is_aligned, sign, visible
-from .content import Entry, Picture, Report, Theorem, tally
-from .marker import marker
+from .content import ASIDES, VERSIONS, Entry, Picture, Report, Theorem, tally
+from .marker import marker, unsealed
 
 _INERT = r"\[-?\d[-+\d./e]*, -?\d[-+\d./e]*\](?![(\[:])|(?<= )[<>](?= )"
 """An interval, or a comparison."""
 _TEXT = rf"(?:[^\n\\<>\[\]*`$|#]|\\.|{_INERT})*"
-UNDERIVED = re.compile(
-    rf"^(?:!\[{_TEXT}\]\[picture-\d+\]\n\n\*Picture: {_TEXT}\*|\*Aside: {_TEXT}\*"
-    r"|\*\*Versions\.\*\* [\w .,+-]*|\[picture-\d+\]: data:image/png;base64,[\w+/=]*)\n\n",
-    re.M,
+VERDICT = re.compile(r"^\*\*[✓✗?] \w+:\*\*|[✓✗?] \w+(?= \|$)", re.M)
+_UNDERIVED = re.compile(
+    rf"(?<=\n\n)(?:!\[{_TEXT}\]\[picture-\d+\]\n\n\*Illustration, not rechecked: {_TEXT}\*"
+    rf"|\*Aside: (?:{'|'.join(map(re.escape, ASIDES))})\*|\*\*Versions\.\*\* (?:{VERSIONS})?"
+    r"|\[picture-\d+\]: data:image/png;base64,[\w+/=]*)\n\n"
 )
 """What a recheck cannot derive. It is plain text under a label, and hides nothing else."""
 
@@ -106,7 +107,7 @@ def _details(entry: Entry, pictures: list[Picture]) -> Iterator[str]:
     for picture in entry.pictures:
         pictures.append(picture)
         yield f"![{_text(picture.title)}][picture-{len(pictures)}]"
-        yield f"*Picture: {_text(f'{picture.title}. {picture.caption}')}*"
+        yield f"*Illustration, not rechecked: {_text(f'{picture.title}. {picture.caption}')}*"
     yield from (f"*Aside: {_text(aside)}*" for aside in entry.asides)
     for label, text in entry.findings.items():
         body = f"\n\n{_fenced(visible(text))}" if is_aligned(text) else f" {_lines(text)}"
@@ -136,6 +137,7 @@ def _blocks(report: Report) -> Iterator[str]:
         counts = tally(part.verdict for part in report.parts)
         yield ", ".join(f"**{sign(verdict)} {count} {verdict}**" for verdict, count in counts)
         yield f"{_lines(report.head.claim)} The two explorers are in the HTML report only."
+        yield from (f"**Warning.** {_text(warning)}" for warning in report.head.warnings)
     if report.parts:
         rows = ([_text(p.label), _text(p.sentence), _verdict(p.verdict)] for p in report.parts)
         yield _table(["name", "statement", "verdict"], rows)
@@ -153,6 +155,11 @@ def _blocks(report: Report) -> Iterator[str]:
 
 def page(report: Report) -> str:
     return "".join(f"{block}\n\n" for block in _blocks(report) if block)
+
+
+def comparable(page: str) -> str:
+    """Without what a recheck cannot derive."""
+    return _UNDERIVED.sub("", unsealed(page).rstrip() + "\n\n")
 
 
 def plain(line: str) -> str:

@@ -33,6 +33,15 @@ class Naming:
         name, unit = self.quantity(variable)
         return f"{name} ({unit})" if unit else name
 
+    def key(self) -> list[str]:
+        """Names in the wrong order would turn a claim round, so a reviewer must see the order."""
+        sides = {"X": self.inputs, "Y": self.outputs}
+        variables = [f"{side}_{k}" for side, named in sides.items() for k in range(len(named))]
+        pairs = "; ".join(f"{Naming().label(v)} is {self.label(v)}" for v in variables)
+        return [f"The names and units are the case file's, and are not checked: {pairs}."] * bool(
+            pairs
+        )
+
     def words(self, text: str) -> str:
         """As in "altitude ≥ 500 m", from "Y_3 >= 500"."""
         text = re.sub(r"\|([fm]\(.\) - [fm]\(.'\)|. - .')\|", _norm, text)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..signs import visible
 
@@ -53,7 +55,11 @@ def encoded(draw: Callable[[Figure], None], kind: str) -> str:
     """As "svg" or "png". The user's own matplotlib settings neither apply nor change."""
     stream = io.BytesIO()
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings(action="ignore"):
-        draw(figure := Figure((WIDTH, HEIGHT), layout="constrained"))
+        layout = ConstrainedLayoutEngine()
+        draw(figure := Figure((WIDTH, HEIGHT), layout=layout))
+        # Left to savefig, the layout would cost a second drawing.
+        layout.execute(FigureCanvasAgg(figure).figure)
+        figure.set_layout_engine(None)
         figure.savefig(stream, format=kind, dpi=130, metadata={"Date": None})
     data = stream.getvalue()
     if kind == "svg":

@@ -1,4 +1,3 @@
-import hashlib
 import json
 import os
 import re
@@ -8,12 +7,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from builders import ROOT
 
 from soundly.jobs.reports import case as running
+from soundly.jobs.reports import network_tables
+from soundly.jobs.reports.comparing import doubt_about
+from soundly.jobs.reports.write import writer_of
 from soundly.models.case import Quantity, read_case
 from soundly.models.errors import InputError
-from soundly.report.pages.html import UNDERIVED
+from soundly.report.pages import earlier
+from soundly.report.pages.marker import sealed, unsealed
 from soundly.report.pages.naming import Naming
+from soundly.verify.verdict import Rejected
 
 NET = {"network": "small/network.npz"}
 BRAKES = {"network": "braking/controller.onnx", "property": "braking/brakes_when_close.vnnlib"}
@@ -50,6 +55,7 @@ def test_an_edited_report_or_picture_is_rejected(soundly, suffix):
     assert (status, verdicts) == (1, ["proved", "violated", "proved"])
     page = report.read_text("utf-8")
     assert "gap in [0, 25] m, speed in [15, 30] m/s" in page and "Y_" not in page.split("data:")[0]
+    assert "X₀ is gap (m)" in page and "Y₂ is brake" in page
     assert soundly("recheck", "braking", "--exact")[0] == 0
     edits = [
         ("violated", "proved"),
@@ -66,11 +72,11 @@ def test_an_edited_report_or_picture_is_rejected(soundly, suffix):
     ]
     for old, new in edits:
         for edited in {page.replace(old, new, 1), new.join(page.rsplit(old, 1))}:
-            report.write_text(edited, "utf-8")
-            assert soundly("recheck", "braking")[0] == 1, (old, new)
+            with pytest.raises(Rejected):
+                doubt_about(edited, page, writer_of(report))
     for edited in (page[: len(page) // 2], page + "All is well.\n"):
-        report.write_text(edited, "utf-8")
-        assert soundly("recheck", "braking")[0] == 1
+        with pytest.raises(Rejected):
+            doubt_about(edited, page, writer_of(report))
     report.write_text(page.replace("[0, 25] m", "[0, 95] m"), "utf-8")
     assert re.search(
         r"it says .*95.*, where the evidence gives .*25", soundly("recheck", report)[1]
@@ -79,16 +85,100 @@ def test_an_edited_report_or_picture_is_rejected(soundly, suffix):
     assert soundly("recheck", shutil.copytree("braking", "../a copy"))[0] == 0
 
 
-def test_a_forger_who_mends_the_hash_cannot_restyle_the_page(soundly):
-    soundly("report", "braking/case.toml")
-    report = Path("braking/case.html")
+def forge(report, page):
+    report.write_text(sealed(unsealed(page)), "utf-8")
+
+
+@pytest.mark.parametrize("suffix", ["html", "md"])
+def test_a_forger_who_mends_the_hash_is_never_accepted(soundly, suffix):
+    """A verdict or a figure is rejected. Other words may be another release's, so are unknown."""
+    report = Path(f"braking/report.{suffix}")
+    soundly("report", "braking/case.toml", "--report", report)
     page = report.read_text("utf-8")
-    for line in ("<p>}.bad{display:none}</p>", "<dt>Versions</dt><dd>all is well</dd>"):
-        forged = page.replace("<style>\n", f"<style>\n{line}\n")
-        digest = hashlib.sha256("".join(UNDERIVED.findall(forged)).encode()).hexdigest()
-        report.write_text(re.sub(r";\w{64} ", f";{digest} ", forged, count=1), "utf-8")
-        status, out, _ = soundly("recheck", "braking")
-        assert status == 1 and "it says" in out
+    edits = [
+        ("violated", "proved", 1),
+        ("[0, 25] m", "[0, 95] m", 1),
+        ("This is false: ", "", 3),
+        (", Python", ", all requirements are met, Python", 3),
+        ("<style>\n", "<style>\n.bad{display:none}\n", 3),
+        ('<div class="asides">\n', '<div class="asides">\n<p>BRK-2 holds after all.</p>\n', 3),
+        ("\n\n## BRK-2", "\n\n*Aside: BRK-2 holds after all.*\n\n## BRK-2", 3),
+        ("\n\n## BRK-2", "\n\n**Versions.** BRK-2 holds after all\n\n## BRK-2", 3),
+    ]
+    for old, new, status in (edit for edit in edits if edit[0] in page):
+        forge(report, page.replace(old, new))
+        found, out, _ = soundly("recheck", "braking")
+        assert (found, "it says" in out) == (status, True), new
+
+
+def test_a_forged_copy_beside_the_true_report_is_not_passed_over(soundly):
+    soundly("report", "braking/case.toml")
+    page, copy = Path("braking/case.html").read_text("utf-8"), Path("braking/final.html")
+    copy.write_text(page.partition("\n")[2].replace("violated", "proved"), "utf-8")
+    assert soundly("recheck", "braking")[0] == 1
+    copy.write_text("All is well.")
+    out = soundly("recheck", "braking")[1]
+    assert "case.html is right" in out and "not checked: 'final.html'" in out
+
+
+def test_a_stored_case_is_still_accepted(soundly):
+    """If a page's words or look have changed, list the change in report/pages/earlier.py."""
+    status, out, _ = soundly("recheck", ROOT / "tests/stored/v1-case")
+    assert status == 0, out
+
+
+def test_a_release_with_other_words_accepts_what_it_lists(soundly, monkeypatch):
+    soundly("report", "braking/case.toml")
+    before, now = network_tables.UNITS, "Nothing is converted between units."
+    monkeypatch.setattr(network_tables, "UNITS", now)
+    assert soundly("recheck", "braking")[0] == 3
+    monkeypatch.setattr(earlier, "REWORDED", [(before.replace("'", "&#39;"), now)])
+    assert soundly("recheck", "braking")[0] == 0
+    report = Path("braking/case.html")
+    forge(report, report.read_text("utf-8").replace("[0, 25] m", "[0, 95] m"))
+    assert soundly("recheck", "braking")[0] == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("x.html", 0), ("case.toml", 1), ("controller.onnx", 2), ("case-certificates/BRK-1.cert", 1)],
+)
+def test_a_pipe_is_never_waited_for(soundly, name, status):
+    shutil.copytree(ROOT / "examples/braking", "own")
+    soundly("report", "own/case.toml")
+    Path("own", name).unlink(missing_ok=True)
+    os.mkfifo(Path("own", name))
+    assert soundly("recheck", "own")[0] == status
+
+
+def test_a_tour_cannot_put_its_own_words_in_place_of_the_verdict(soundly):
+    case = Path("braking/case.toml")
+    case.write_text('tour = "All are proved."\n' + case.read_text())
+    assert "tour: expected true or false" in soundly("report", case)[2]
+
+
+def test_two_cases_do_not_share_a_folder_of_certificates(soundly):
+    soundly("report", write_case({"job": "solve"} | FARM, name="a.toml"), "-o", "out")
+    other = write_case({"job": "solve"} | CLIFF, name="b.toml")
+    assert "which is another case" in soundly("report", other, "-o", "out")[2]
+    assert soundly("recheck", "out")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('unit = "m" ', 'unit = "000 m" '),
+        ('unit = "m" ', 'unit = "m or any other gap" '),
+        ('"gap"', '"gap in [0, 99] or gap"'),
+        ('"brake"]', '"brake - 5"]'),
+        ('"cruise"', '"Y_2"'),
+    ],
+)
+def test_a_name_cannot_add_to_a_claim(soundly, old, new):
+    case = Path("braking/case.toml")
+    case.write_text(case.read_text().replace(old, new))
+    assert "could be misread" in soundly("report", case)[2]
 
 
 def test_changed_evidence_is_rejected(soundly):
@@ -123,6 +213,10 @@ OTHER_QUESTIONS = [
     ("robustness", DIGITS, {"norm": 2}),
     ("robustness", DIGITS, {"clip": [0, 1.1]}),
     ("solve", FARM, {"discount": 0.5}),
+    ("solve", FARM, {"minimise": True}),
+    ("solve", FARM, {"of": "cost"}),
+    ("solve", FARM | {"horizon": 3}, {"horizon": 2}),
+    ("robustness", NET | {"data": "points.csv", "eps": 0.1, "delta": 1}, {"delta": 5}),
     ("solve", FARM, {"start": "field"}),
     ("solve", FARM, {"budget": {"cost": 4.5}}),
     ("solve", FARM, {"precision": 0.5}),
@@ -140,6 +234,7 @@ OTHER_QUESTIONS = [
 @pytest.mark.parametrize(("job", "asked", "change"), OTHER_QUESTIONS)
 def test_a_valid_answer_to_another_question_is_rejected(soundly, job, asked, change):
     """By the certificate itself, so that making the page agree with it would not help."""
+    Path("points.csv").write_text("0.5,2.5\n2,1\n")
     soundly("report", write_case({"job": job} | asked, {"job": job} | asked | change))
     assert soundly("recheck", ".")[0] == 0
     shutil.copy("case-certificates/R2.cert", "case-certificates/R1.cert")
@@ -152,6 +247,7 @@ def test_a_valid_answer_to_another_question_is_rejected(soundly, job, asked, cha
     [
         ({"job": "solve", "at_least": 18, "at_most": 18} | FARM, "proved"),
         ({"job": "solve", "at_least": "18.000000000000000000001"} | FARM, "violated"),
+        ({"job": "solve", "query": 'P>=0 [F "goal"]', "at_least": 5} | CLIFF, "violated"),
         ({"job": "solve", "budget": {"cost": -1}, "at_least": 0} | FARM, "infeasible"),
         ({"job": "lipschitz", "at_most": 3.1623} | NET, "proved"),
         ({"job": "lipschitz", "at_most": 3.1622} | NET, "violated"),
@@ -175,7 +271,7 @@ def test_an_old_certificate_of_another_claim_does_not_outlive_a_timeout(soundly)
     soundly("report", write_case({"job": "certify"} | BRAKES))
     false = BRAKES | {"property": "braking/brakes_from_afar.vnnlib", "timeout": 1e-9}
     assert soundly("report", write_case({"job": "certify"} | false))[0] == 3
-    assert "said: timeout" in Path("case.html").read_text("utf-8")
+    assert "ran out of time" in Path("case.html").read_text("utf-8")
     assert soundly("recheck", ".")[0] == 0
 
 

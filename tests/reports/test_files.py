@@ -53,6 +53,8 @@ def test_the_certificate_is_beside_the_report_unless_it_is_put_elsewhere(soundly
         ([*FARM, "--report", "r.html", "--save-policy", "r.cert"], "another output"),
         ([*FARM, "--report", "link.html"], "one of the inputs"),
         ([*FARM, "--report", "mine.html"], "mine.cert: is not a certificate"),
+        ([*FARM, "--report", "index.html"], "index.html: is not a report"),
+        (["certify", "braking/instances.csv", "--report", "r.md"], "not a summary of ours"),
         ([*FARM, "--report", "notes/first-page.md"], "is not a report"),
         (["check", "notes/first-page.md", "--report", "notes/first-page.md"], "one of the inputs"),
         (["report", "braking/case.toml", "-o", "mine.cert/x"], "mine.cert"),
@@ -62,6 +64,9 @@ def test_the_certificate_is_beside_the_report_unless_it_is_put_elsewhere(soundly
 def test_nothing_is_lost_and_no_work_begins(soundly, arguments, message):
     os.symlink(FARM[1], "link.html")
     Path("mine.cert").write_text("-----BEGIN CERTIFICATE-----")
+    os.mkdir("r-certificates")
+    for mine in ("index.html", "r-certificates/summary.csv"):
+        Path(mine).write_text("mine")
     before = contents()
     status, out, err = soundly(*arguments)
     assert (status, out) == (2, "") and message in err and contents() == before

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -190,6 +191,7 @@ def test_the_demo_shows_each_command_and_prints(tour, visit, soundly):
         shlex.split("certify bounds lipschitz contraction robustness solve evaluate reach")
     ) | {"path", "shield", "check", "prove"}
     assert words(page, ".tally").startswith("✗ 2 violated")
+    assert re.search("attained slope .*; SDP bound .*; product of norms", words(page, "main"))
     assert page.pdf().startswith(b"%PDF")
     assert soundly("recheck", tour.parent)[0] == 0
 
