@@ -15,7 +15,6 @@ from ..models.symbolic.functions import Body, all_of, flat, function_of
 from ..models.symbolic.substitution import at
 from ..models.symbolic.terms import NATURAL, TRUTH, Term, fresh, term
 from ..solvers.symbolic.decide import counterexample, premises_of, why_not
-from ..solvers.symbolic.defined import check_defined
 from ..solvers.symbolic.instances import Values, satisfying, spelled_out
 from ..solvers.symbolic.limits import tends_to
 from ..solvers.symbolic.prover import Context, Memory
@@ -216,12 +215,15 @@ class Proof:
         claim = Claim(self._hypotheses, _statement(statement))
         self.attempts += 1
         example = self._example = self._example or self._satisfied(self._hypotheses)
-        found = self._step(claim.conclusion, reasons, by, is_conclusion=True)
+        context = self._given(reasons, by)
+        with self._failing(claim.conclusion, is_conclusion=True):
+            found = (by or Context.prove)(context, claim.conclusion)
+            conditions = context.defined(claim.conclusion)
         for premises in premises_of(claim.conclusion):
             self._satisfied((*self._hypotheses, *premises))
         with self._failing(claim.conclusion, is_conclusion=True):
             found = deduce(claim.conclusion, found, *self._sources)
-            self.results.append(Proved(claim, found, example))
+            self.results.append(Proved(claim, found, example, conditions))
         self._last = found
         return found
 
@@ -282,9 +284,12 @@ class Proof:
             )
         return found
 
-    def _step(
-        self, goal: Term, reasons: Sequence[Any], by: Tactic | None, is_conclusion: bool = False
-    ) -> Theorem:
+    def _step(self, goal: Term, reasons: Sequence[Any], by: Tactic | None) -> Theorem:
+        context = self._given(reasons, by)
+        with self._failing(goal):
+            return (by or Context.prove)(context, goal)
+
+    def _given(self, reasons: Sequence[Any], by: Tactic | None) -> Context:
         context = self._context
         if by is induction or not (by is None or inspect.isfunction(by)):
             raise InputError("by= takes induction(n) or rewriting(g); a reason comes before it")
@@ -295,11 +300,7 @@ class Proof:
                 with self._failing(wanted := _statement(reason)):
                     reason = context.prove(wanted)
             context = context.given(reason)
-        with self._failing(goal, is_conclusion):
-            found = by(context, goal) if by else context.prove(goal)
-            if is_conclusion:
-                check_defined(goal, context)
-            return found
+        return context
 
     @contextmanager
     def _failing(self, goal: Term, is_conclusion: bool = False) -> Iterator[None]:

@@ -14,7 +14,6 @@ from ...verify.symbolic.claims import Claim, Proved, Refuted, failure
 from ...verify.symbolic.logic import Theorem, assume
 from ...verify.verdict import Rejected
 from . import derive
-from .defined import check_defined
 from .instances import Values, satisfying
 from .prover import Context, Memory
 from .steps import Stuck
@@ -78,8 +77,7 @@ def decide(
     counts = [part for part in subterms(statement) if part.op == "symbol" and part.sort is NATURAL]
 
     def proved(theorem: Theorem) -> Proved:
-        check_defined(statement, context)
-        return Proved(claim, theorem, example)
+        return Proved(claim, theorem, example, context.defined(statement))
 
     try:
         return proved(context.prove(statement))

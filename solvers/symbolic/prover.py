@@ -11,6 +11,7 @@ from ...models.symbolic.substitution import abstract, at
 from ...models.symbolic.terms import FALSE, NATURAL, ONE, ZERO, Term, fresh, make, subterms
 from ...verify.symbolic.algebra import Crowded
 from ...verify.symbolic.calculus import differentiate, taylor
+from ...verify.symbolic.defined import side_conditions
 from ...verify.symbolic.evaluation import evaluate
 from ...verify.symbolic.logic import (
     Theorem,
@@ -120,6 +121,16 @@ class Context:
         except Stuck as stuck:
             stuck.is_condition = True
             raise
+
+    def defined(self, statement: Term) -> tuple[Theorem, ...]:
+        """That each of its parts has a value."""
+        found = []
+        for condition in side_conditions(statement):
+            try:
+                found.append(self.prove(condition))
+            except Stuck as stuck:
+                raise stuck if stuck.is_condition else Stuck(condition, is_condition=True) from None
+        return tuple(found)
 
     def _one_of(self, goal: Term, parts: list[Term]) -> Theorem:
         """The last, if the others fail."""

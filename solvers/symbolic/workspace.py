@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ...models.symbolic.terms import FALSE, ZERO, Term, make, subterms
-from ...verify.symbolic.algebra import Algebra, Crowded, Signs, domain, signed
+from ...verify.symbolic.algebra import Algebra, Crowded, Signs, signed
+from ...verify.symbolic.defined import domain
 from ...verify.symbolic.logic import Theorem, deduce
 from ...verify.verdict import Rejected
 from . import atoms

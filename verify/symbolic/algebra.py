@@ -14,10 +14,13 @@ import flint
 
 from ...models.symbolic.terms import FALSE, SIGNS, ZERO, Term, closed
 from ..verdict import Rejected, insist
+from .defined import MAY_NOT_EXIST, domain
 from .logic import Theorem, _theorem, genuine
 
 MAX_PRODUCTS = 10**7
 MAX_BITS = 10**6
+MAX_WORDS = 10**6
+MAX_DEGREE = 10**4
 Signs = frozenset[int]
 ANY: Signs = frozenset({-1, 0, 1})
 
@@ -70,14 +73,21 @@ def _reduced(top: Any, bottom: Any) -> Ratio:
 
 def _times(a: Any, b: Any) -> Any:
     insist(len(a) * len(b) <= MAX_PRODUCTS, "a product is too large to expand")
-    return a * b
+    return _bounded(a * b)
 
 
 def _power(base: Any, exponent: int) -> Any:
     bits = max((number.height_bits() for number in base.coeffs()), default=0) + len(base)
     insist(bits * exponent <= MAX_BITS, "a power is too large to expand")
     insist(math.comb(len(base) + exponent, exponent) <= MAX_PRODUCTS, "a power is too large")
-    return base**exponent
+    return _bounded(base**exponent)
+
+
+def _bounded(polynomial: Any) -> Any:
+    """Or a few squarings would fill the memory. To look at every coefficient would be slow."""
+    insist(polynomial.total_degree() <= MAX_DEGREE, "a degree is too large")
+    insist(polynomial.leading_coefficient().height_bits() <= MAX_BITS, "a number is too large")
+    return polynomial
 
 
 def signed(statement: Term) -> tuple[Term, Signs]:
@@ -90,18 +100,6 @@ def signed(statement: Term) -> tuple[Term, Signs]:
         return difference, ANY - signs
     insist(statement.op == "relation", "that is not a comparison")
     return statement.args[0] - statement.args[1], SIGNS[statement.data]
-
-
-def domain(value: Term) -> Term | None:
-    """What the outermost operation needs in order to have a value."""
-    match value.op:
-        case "/":
-            return value.args[1] != 0
-        case "log":
-            return value.args[0] > 0
-        case "sqrt":
-            return value.args[0] >= 0
-    return None
 
 
 def _sum_signs(left: Signs, right: Signs) -> Signs:
@@ -209,7 +207,7 @@ class Algebra:
                 return self._scaled(args[0], self.normal(1 / args[1]))
             case "@":
                 left, right = self.normal(args[0]).items(), self.normal(args[1]).items()
-                insist(len(left) * len(right) <= MAX_BITS, "a product is too large to expand")
+                insist(len(left) * len(right) <= MAX_WORDS, "a product is too large to expand")
                 return _collected((u + v, a.times(b)) for u, a in left for v, b in right)
             case "transpose":
                 return {
@@ -222,8 +220,7 @@ class Algebra:
         return _collected((word, c.times(factor)) for word, c in self.normal(matrix).items())
 
     def key(self, atom: Term) -> Any:
-        """Equal keys mean equal values. A branch of `cases` may be undefined, so it stays as it
-        is."""
+        """Equal keys mean equal values. A branch of `cases` may have none, so it is kept whole."""
 
         def text(arg: Term) -> Any:
             if atom.op == "cases" or arg.sort.op == "signature":
@@ -247,7 +244,7 @@ class Algebra:
                 self._used.add(equation)
                 self._by_key.setdefault(key, self.normal(right))
         if key not in self._by_key:
-            insist(atom.op not in ("limit", "integral", "derivative"), f"{atom} may not exist")
+            insist(atom.op not in MAY_NOT_EXIST, f"{atom} may not exist")
             self._by_key[key] = self._unknown(atom)
         return self._by_key[key]
 
@@ -264,5 +261,6 @@ class Algebra:
 def _collected(items: Iterable[tuple[Any, Ratio]]) -> Words:
     words: Words = {}
     for word, coefficient in items:
+        insist(len(word) <= MAX_DEGREE, "a degree is too large")
         words[word] = words[word].plus(coefficient) if word in words else coefficient
     return {word: c for word, c in words.items() if not c.top.is_zero()}

@@ -31,8 +31,7 @@ def differentiate(value: Term) -> Theorem:
 
 
 def taylor(claim: Term) -> Theorem:
-    """Under its conditions, f(h) = O(h^p) just if f and its derivatives below order p vanish at
-    0."""
+    """Under its conditions, f(h) = O(h^p) just if its first p Taylor coefficients vanish."""
     insist(closed(claim).op == "order", "that is not a statement about an order")
     function, power = claim.args
     insist(power.op == "number" and power.data <= MAX_ORDER, f"the order must be 0 to {MAX_ORDER}")

@@ -1,6 +1,6 @@
 """The last word on a claim: that it is proved, and how widely, or that it is false."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -9,6 +9,7 @@ from ...models.symbolic.functions import all_of, negation
 from ...models.symbolic.substitution import Substitution, substituted
 from ...models.symbolic.terms import NATURAL, ONE, Term, subterms
 from ..verdict import insist
+from .defined import side_conditions
 from .evaluation import Evaluation
 from .logic import Theorem, genuine, is_citation
 
@@ -51,19 +52,27 @@ class Proved:
     theorem: Theorem
     example: Instance
     """Satisfies the hypotheses, so that the claim is not vacuous."""
+    conditions: Sequence[Theorem] = ()
+    """That each part of the conclusion has a value."""
 
     def __post_init__(self) -> None:
         claim, theorem = self.claim, genuine(self.theorem)
         insist(theorem.conclusion is claim.conclusion, "the theorem has another conclusion")
-        for hypothesis in theorem.hypotheses - set(claim.hypotheses):
+        shown = {genuine(condition).conclusion for condition in self.conditions}
+        insist(shown.issuperset(side_conditions(claim.conclusion)), "a part may have no value")
+        for hypothesis in self._hypotheses - set(claim.hypotheses):
             insist(is_citation(hypothesis), f"it rests on {hypothesis}, which is not a hypothesis")
         given = _conjuncts(all_of(*claim.hypotheses, *theorem.hypotheses))
         insist(not _conjuncts(claim.conclusion) <= given, "the conclusion is merely assumed")
         self.example.check(all_of(*claim.hypotheses))
 
     @property
+    def _hypotheses(self) -> frozenset[Term]:
+        return self.theorem.hypotheses.union(*(shown.hypotheses for shown in self.conditions))
+
+    @property
     def citations(self) -> list[Term]:
-        return _citations(self.theorem)
+        return _citations(self._hypotheses)
 
     @property
     def scope(self) -> Scope:
@@ -85,11 +94,11 @@ class Refuted:
 
     @property
     def citations(self) -> list[Term]:
-        return _citations(self.counterexample.theorem)
+        return _citations(self.counterexample.theorem.hypotheses)
 
 
-def _citations(theorem: Theorem) -> list[Term]:
-    return sorted(filter(is_citation, theorem.hypotheses), key=lambda cited: cited.data[1])
+def _citations(hypotheses: frozenset[Term]) -> list[Term]:
+    return sorted(filter(is_citation, hypotheses), key=lambda cited: cited.data[1])
 
 
 def failure(claim: Claim) -> Term:

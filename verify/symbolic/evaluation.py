@@ -16,6 +16,7 @@ from .logic import Theorem, _theorem
 
 PRECISION = 1024
 MAX_TERMS, MAX_SIZE = 10_000, 100
+MAX_PARTS = 500_000
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "@": operator.matmul}
 
 
@@ -53,13 +54,13 @@ class Evaluation:
     def value(self, value: Term) -> Any:
         """An fmpq, an arb, or an array of them."""
         if value not in self._values:
+            insist(len(self._values) < MAX_PARTS, "it is too large to evaluate")
             with flint.ctx.workprec(PRECISION):
-                self._values[value] = self._compute(value)
+                self._values[value] = _bounded(self._compute(value))
         return self._values[value]
 
     def _count(self, count: Term, limit: int = MAX_TERMS) -> int:
-        number = self.value(count)
-        insist(isinstance(number, flint.fmpq) and number <= limit, "it is too large to evaluate")
+        insist((number := self.value(count)) <= limit, "it is too large to evaluate")
         return int(number)
 
     def _diagonal(self, sort: Term, entry: int) -> Any:
@@ -80,11 +81,10 @@ class Evaluation:
                 return self.value(args[0]) / self.value(args[1])
             case "^" if value.sort.op == "shape":
                 factors = [self.value(args[0])] * self._count(args[1], MAX_SIZE)
-                return reduce(operator.matmul, factors, self._diagonal(value.sort, 1))
+                return reduce(lambda a, b: _bounded(a @ b), factors, self._diagonal(value.sort, 1))
             case "^":
                 base = self.value(args[0])
-                bits = base.height_bits() if isinstance(base, flint.fmpq) else 1
-                return base ** self._count(args[1], MAX_BITS // max(bits, 1))
+                return base ** self._count(args[1], MAX_BITS // _bits(base))
             case "cases":
                 insist((test := self.truth(args[0])) is not None, "the case cannot be told")
                 return self.value(args[1] if test else args[2])
@@ -93,8 +93,10 @@ class Evaluation:
             case "sum" | "greatest":
                 count = self._count(args[1]) + (op == "greatest")
                 parts = [self.value(at(args[0], index)) for index in range(count)]
+                if op == "greatest":
+                    return reduce(_larger, parts)
                 zero = self._diagonal(value.sort, 0) if value.sort.args else flint.fmpq()
-                return sum(parts, zero) if op == "sum" else reduce(_larger, parts)
+                return reduce(lambda a, b: _bounded(a + b), parts, zero)
             case "derivative":
                 conditions, outcome = differentiate(value).conclusion.args
                 insist(self.truth(conditions), "the derivative may not exist")
@@ -115,6 +117,16 @@ class Evaluation:
                 insist(y.is_finite(), f"{op} has no value there")
                 return y
         raise Rejected("it has no value that can be computed")
+
+
+def _bits(number: Any) -> int:
+    return number.height_bits() if isinstance(number, flint.fmpq) else 1
+
+
+def _bounded(value: Any) -> Any:
+    entries = value.flat if isinstance(value, np.ndarray) else [value]
+    insist(all(_bits(entry) <= MAX_BITS for entry in entries), "it is too large to evaluate")
+    return value
 
 
 def _larger(a: Any, b: Any) -> Any:

@@ -32,8 +32,8 @@ from ...models.symbolic.functions import (
     tends,
 )
 from ...models.symbolic.substitution import at
-from ...models.symbolic.terms import NATURAL, ONE, ZERO, Term, closed, fits, make
-from ..verdict import Rejected, insist
+from ...models.symbolic.terms import ONE, ZERO, Term, closed, make
+from ..verdict import insist
 from .logic import Theorem, _theorem
 
 a, b, c = reals("a b c")
@@ -184,8 +184,7 @@ def definition(value: Term) -> Theorem:
         return _theorem(value == (identity(value.sort.args[0]) if is_matrix else 1))
     if count is ZERO:
         return _theorem(value == (0 if value.op == "sum" else at(body, 0)))
-    if count.op != "+" or count.args[1] is not ONE or not fits(count.args[0].sort, NATURAL):
-        raise Rejected("the count is not written as 0 or n + 1")
+    insist(count.op == "+" and count.args[1] is ONE, "the count is not written as 0 or n + 1")
     earlier = make(value.op, body, count.args[0])
     if value.op == "sum":
         return _theorem(value == earlier + at(body, count.args[0]))

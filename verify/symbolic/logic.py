@@ -116,12 +116,7 @@ def _closes(waiting: list[Signed], truth: dict[Term, bool], forks: list[list[Sig
         parts = [(part, value) for part in statement.args]
         if statement.op in ("not", "implies"):
             parts[0] = statement.args[0], not value
-        if (
-            statement.op == "not"
-            or statement.op == ("and" if value else "or")
-            or statement.op == "implies"
-            and not value
-        ):
+        if statement.op in (("not", "and") if value else ("not", "or", "implies")):
             waiting += parts
         elif statement.op in ("and", "or", "implies"):
             forks.append(parts)

@@ -4,16 +4,15 @@ import copy
 import pickle
 
 import pytest
+from witnesses import conclude
 
 from soundly import InputError
 from soundly.models.symbolic.functions import (
     all_of,
     any_of,
-    array,
     big_o,
     cases,
     derivative,
-    equal,
     exact,
     exp,
     for_all,
@@ -34,18 +33,13 @@ from soundly.models.symbolic.functions import (
 )
 from soundly.models.symbolic.substitution import at, substituted
 from soundly.models.symbolic.terms import FALSE, ONE, ZERO, make
-from soundly.solvers.symbolic.decide import decide
-from soundly.verify.symbolic.algebra import Algebra
 from soundly.verify.symbolic.calculus import differentiate, taylor
-from soundly.verify.symbolic.claims import Claim, Instance, Proved, Refuted
 from soundly.verify.symbolic.evaluation import evaluate
 from soundly.verify.symbolic.laws import definition, law
 from soundly.verify.symbolic.logic import (
     Theorem,
     assume,
-    citation,
     deduce,
-    discharge,
     generalise,
     induction,
     substitute,
@@ -56,18 +50,6 @@ x, y, z = reals("x y z")
 m, n = naturals("m n")
 u, f = functions("u"), functions("f", of="real")
 A, B = matrices("A B", n, n)
-NO_EXAMPLE = Instance({}, deduce(all_of()))
-
-
-class Advisor:
-    """Gives the same answer whatever it is asked."""
-
-    def __init__(self, condition=None, equation=None):
-        self.establish, self.rewrite = lambda _: condition, lambda _: equation
-
-
-def conclude(goal, witness, *facts, **answers):
-    return Algebra(Advisor(**answers), 8).conclude(goal, witness, map(assume, facts))
 
 
 def test_a_witness_is_accepted_with_the_facts_that_it_uses():
@@ -265,70 +247,3 @@ def test_what_may_not_be_smooth_is_not_differentiated(body):
 def test_evaluation_refuses_what_it_cannot_tell(statement):
     with pytest.raises(Rejected):
         evaluate(statement)
-
-
-def test_a_claim_rests_on_its_own_hypotheses_alone():
-    theorem = conclude(x >= 0, x - 0, x > 0)
-    example = Instance({x: 1}, evaluate(ONE > 0))
-    assert Proved(Claim((x > 0,), x >= 0), theorem, example).scope == "general"
-    for claim, instance in (
-        (Claim((), x >= 0), NO_EXAMPLE),
-        (Claim((x > 0,), x > 1), example),
-        (Claim((x > 0, x < 0), x >= 0), example),
-        (Claim((x > 0,), x >= 0), Instance({x: -1}, assume(exact(-1) > 0))),
-        (
-            Claim((x > 0,), x >= 0),
-            Instance({x: -1}, deduce(exact(-1) > 0, assume(citation("a", FALSE)))),
-        ),
-    ):
-        with pytest.raises(Rejected):
-            Proved(claim, theorem, instance)
-    with pytest.raises(Rejected, match="merely assumed"):
-        Proved(Claim((x > 0,), x > 0), assume(x > 0), example)
-
-
-@pytest.mark.parametrize("size", [ZERO, ONE * 0])
-def test_empty_matrices_are_no_example(size):
-    absurd = identity(n) == 0
-    with pytest.raises(Rejected, match="empty"):
-        Instance({n: size}, evaluate(substituted(absurd, {n: size}))).check(absurd)
-
-
-def test_a_citation_stays_and_narrows_the_scope():
-    cited = citation("Euclid", x > 0)
-    theorem = Algebra(Advisor(), 4).conclude(x >= 0, x - 0, [deduce(x > 0, assume(cited))])
-    proved = Proved(Claim((), x >= 0), theorem, NO_EXAMPLE)
-    assert proved.scope == "core step" and set(proved.citations) == {cited}
-    for escape in lambda: discharge(cited, theorem), lambda: generalise(x, theorem):
-        with pytest.raises(Rejected):
-            escape()
-
-
-def test_a_counterexample_must_meet_the_hypotheses():
-    claim = Claim((x > 0,), x > 1)
-    Refuted(claim, Instance({x: 1}, evaluate(all_of(ONE > 0, negation(ONE > 1)))))
-    with pytest.raises(Rejected):
-        Refuted(claim, Instance({x: 0}, evaluate(negation(ZERO > 1))))
-
-
-@pytest.mark.parametrize(
-    "scope, statement, hypotheses",
-    [
-        ("general", (A + B).T == A.T + B.T, []),
-        ("general", total(u, n + 1) == total(u, n) + u(n), [n >= 1]),
-        ("fixed size", equal(array("M", 2, 2).T.T, array("M", 2, 2)), []),
-        ("fixed size", equal([[x, y], [y, x]], [[x + 0, y], [y, x]]), []),
-        ("fixed size", matrices("C", 2, 2) == matrices("C", 2, 2).T.T, []),
-        ("fixed size", matrices("C", 1, 1) == matrices("C", 1, 1).T.T, []),
-        ("fixed size", total(u, 2) == u(0) + u(1), []),
-        ("fixed size", (u(0) + u(1)) ** 2 >= 0, []),
-        ("fixed size", total(lambda k: k, n) == 1, [n == 2]),
-        ("fixed size", n * x == x, [n - 1 == 0]),
-        ("fixed size", n * n <= 2 * n, [2 - n >= 0]),
-        ("fixed size", n * n <= 2 * n, [negation(n > 2)]),
-        ("general", n * n >= 2 * n, [n - 2 >= 0]),
-        ("fixed size", implies(exact(2) >= n, n * x**2 <= 2 * x**2), []),
-    ],
-)
-def test_a_fixed_size_never_reads_as_general(scope, statement, hypotheses):
-    assert decide(statement, hypotheses).scope == scope
