@@ -125,7 +125,7 @@ def derive(
 def _rechecked(requirement: Requirement, saved: Path, exact: bool, progress: bool) -> Result:
     """As a result of the job's own kind, where there is one."""
     for file in (saved, *files_of(requirement)):
-        insist(os.path.isfile(file), f"{file} is not a regular file")
+        insist(os.path.isfile(file) or os.path.isdir(file), f"{file} is not a regular file")
     try:
         certificate = read_certificate(saved)
     except InputError as fault:
@@ -206,11 +206,14 @@ def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
     if verdict == Verdict.PROVED and not result and requirement.options.keys() & {"query", "props"}:
         return entry  # the query's own bound is still open
     verb = {Verdict.PROVED: "is", Verdict.VIOLATED: "is not"}.get(verdict, "may or may not be")
+    claim = entry.claim
+    if "Attained" in entry.findings and (verdict != Verdict.PROVED or ">=" in requirement.limits):
+        claim += f"\nThe network attains a slope of {entry.findings['Attained']}."
     return replace(
         entry,
         verdict=str(verdict),
         reason=f"{subject} {verb} {demand}",
-        claim=f"{entry.claim}\nSo {subject} {verb} {demand}.",
+        claim=f"{claim}\nSo {subject} {verb} {demand}.",
         undecided=entry.undecided or _OPEN * (verdict == Verdict.UNKNOWN),
     )
 

@@ -267,6 +267,21 @@ def test_verdicts(soundly, requirement, verdict):
     assert (found["verdict"], again["verdict"], again["shows"]) == (verdict, "accepted", verdict)
 
 
+def test_a_broken_limit_on_slopes_comes_with_the_slope_that_breaks_it(soundly):
+    found = soundly("report", write_case({"job": "lipschitz", "at_most": 3} | NET), "--json")[1]
+    assert "attains a slope of 3.162277" in json.loads(found)["requirements"][0]["claim"]
+
+
+def test_a_table_is_graded_only_by_its_own_certificate(soundly):
+    tables = {"a.csv": "home,rest\nfield,harvest\n", "b.csv": "home,go\nfield,harvest\n"}
+    for name, rows in tables.items():
+        Path(name).write_text(f"state,action\n{rows}")
+    soundly("report", write_case(*({"job": "evaluate", "policy": name} | FARM for name in tables)))
+    assert soundly("recheck", ".")[0] == 0
+    shutil.copy("case-certificates/R2.cert", "case-certificates/R1.cert")
+    assert "the certificate of R1 fails" in soundly("recheck", ".")[1]
+
+
 def test_an_old_certificate_of_another_claim_does_not_outlive_a_timeout(soundly):
     soundly("report", write_case({"job": "certify"} | BRAKES))
     false = BRAKES | {"property": "braking/brakes_from_afar.vnnlib", "timeout": 1e-9}
