@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,18 @@ from ...verify.notes.judging import Finding
 from ...verify.notes.readings import judged
 from .claims import Claim, Problem, under_strict
 from .functions import names_for
+from .time_limit import within
 
+SECONDS = 60
+"""For one link, or one definition."""
 _UNCHECKED = (NotUnderstood, TooLarge, Undecided, Undefined)
 _COMMENT = re.compile(r'("[^"]*")|#.*')
 _DEFINES = re.compile(r"\s*(\w+)\s*(?:\([^()]*\)\s*)?:=")
 
 
 class _Worksheet:
-    def __init__(self, document: Document, file: str, strict: bool) -> None:
-        self.document, self.file, self.strict = document, file, strict
+    def __init__(self, document: Document, file: str, strict: bool, seconds: float) -> None:
+        self.document, self.file, self.strict, self.seconds = document, file, strict, seconds
         self.names, self.work = names_for(Path(file).parent), Work()
         self.broken: set[str] = set()
 
@@ -44,7 +48,8 @@ class _Worksheet:
         try:
             parsed = parse_line(line.text)
             if isinstance(parsed, Definition):
-                self.names[parsed.name] = self.evaluator(line, [parsed.value])(parsed.value)
+                evaluate = self.evaluator(line, [parsed.value])
+                self.names[parsed.name] = within(self.seconds, partial(evaluate, parsed.value))
                 self.broken.discard(parsed.name)
             else:
                 yield from self.claims(parsed, line)
@@ -62,7 +67,8 @@ class _Worksheet:
         for index, (left, right) in enumerate(pairwise(sides)):
             try:
                 evaluate = self.evaluator(line, [left, right, *given], statement.symbols)
-                found = _finding(left, relations[index], right, statement, evaluate)
+                link = left, relations[index], right
+                found = within(self.seconds, partial(_finding, *link, statement, evaluate))
             except _UNCHECKED as error:
                 found = Finding("unchecked", reason=str(error))
             found = under_strict(found, relations[index]) if self.strict else found
@@ -103,7 +109,9 @@ def _statements(document: Document) -> Iterator[Passage]:
         yield Passage(lines[0].start, document.text[lines[0].start : lines[-1].end])
 
 
-def check_blocks(document: Document, file: str, strict: bool) -> Iterator[Claim | Problem]:
-    worksheet = _Worksheet(document, file, strict)
+def check_blocks(
+    document: Document, file: str, strict: bool, seconds: float = SECONDS
+) -> Iterator[Claim | Problem]:
+    worksheet = _Worksheet(document, file, strict, seconds)
     for line in _statements(document):
         yield from worksheet.run(line)

@@ -49,6 +49,13 @@ def _each(function: Any, values: Any) -> Any:
     return tuple(map(function, values))
 
 
+def _abs(value: Any) -> Any:
+    """Only bars around a matrix mean its determinant."""
+    if arithmetic.rank(arithmetic.flattened(value)) > 1:
+        raise InputError("abs is for a number or a vector; a matrix has det and spectral_norm")
+    return arithmetic.FUNCTIONS["abs"](value)
+
+
 @formula
 def count(first: Whole, last: Whole) -> tuple[Fraction, ...]:
     if not 0 <= last - first < MAX_COUNT:
@@ -64,10 +71,11 @@ BUILT_IN = arithmetic.CONSTANTS | {
     "max": lambda *values: elementary.maximum(*_flat(*values)),
     "min": lambda *values: elementary.minimum(*_flat(*values)),
     "sum": lambda values: sum(vector(values)),
+    "abs": _abs,
     "flat": _flat,
     "each": _each,
     "count": count,
-    **{name: arithmetic.FUNCTIONS[name] for name in ("abs", "factorial", "binomial")},
+    **{name: arithmetic.FUNCTIONS[name] for name in ("factorial", "binomial")},
 }
 
 

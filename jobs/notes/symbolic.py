@@ -1,6 +1,5 @@
 """Claims that begin with `for all`. Only the proof kernel can settle them."""
 
-import operator
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -8,21 +7,12 @@ from ...models.notes.blocks import Statement
 from ...models.notes.trees import Node, NotUnderstood
 from ...models.symbolic.functions import all_of, any_of
 from ...models.symbolic.printing import written_values
-from ...models.symbolic.terms import Term, symbol, term
+from ...models.symbolic.terms import SIGNS, Term, make, symbol
 from ...solvers.symbolic.decide import decide
 from ...verify.notes.arithmetic import is_number
 from ...verify.notes.evaluation import Evaluator
 from ...verify.notes.judging import Finding, entry_pairs, interval_of
 from ...verify.symbolic.claims import Proved, Refuted
-
-_RELATIONS = {
-    "=": operator.eq,
-    "≠": operator.ne,
-    "<": operator.lt,
-    "≤": operator.le,
-    ">": operator.gt,
-    "≥": operator.ge,
-}
 
 
 def _statements(left: Node, relation: str, right: Node, evaluate: Evaluator) -> Iterator[Term]:
@@ -32,9 +22,9 @@ def _statements(left: Node, relation: str, right: Node, evaluate: Evaluator) -> 
         yield from _statements(left, above, upper, evaluate)
         return
     pairs = [tuple(map(evaluate, pair)) for pair in entry_pairs(left, right, evaluate)]
-    if relation not in _RELATIONS or not all(is_number(x) for pair in pairs for x in pair):
+    if relation not in SIGNS or not all(is_number(x) for pair in pairs for x in pair):
         raise NotUnderstood("for all is for equations and inequalities between finite numbers")
-    made = [_RELATIONS[relation](term(a), term(b)) for a, b in pairs]
+    made = [make("relation", a, b, data=relation) for a, b in pairs]
     yield from [any_of(*made)] if relation == "≠" and len(made) > 1 else made
 
 

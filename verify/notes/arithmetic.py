@@ -98,8 +98,12 @@ def inner_product(vectors: list[Any]) -> Any:
     return linear.dot(*map(_entries, vectors))
 
 
+def _is_square(value: Any) -> bool:
+    return rank(value) == 2 and all(len(row) == len(value) for row in value)
+
+
 def raise_to(base: Any, exponent: Any) -> Any:
-    if rank(exponent) or rank(base) not in (0, 2):
+    if rank(exponent) or (rank(base) and not _is_square(base)):
         raise NotUnderstood("this power is not understood")
     if not rank(base):
         return bounded(power(base, exponent))
@@ -146,11 +150,11 @@ def _norm(value: Any, p: Any = Fraction(2)) -> Any:
     if rank(value := flattened(value)) == 2:
         if p == 2:
             return linear.spectral_norm(value)
-        if p == 1 or isinstance(p, float):
+        if p in (1, math.inf):
             lines = linear.transpose(value) if p == 1 else value
             return linear.sup_norm([linear.norm(line, 1) for line in lines])
     entries = _entries(value) if rank(value) else (value,)
-    return linear.sup_norm(entries) if isinstance(p, float) else linear.norm(entries, p)
+    return linear.sup_norm(entries) if p == math.inf else linear.norm(entries, p)
 
 
 def _absolute(value: Any) -> Any:
@@ -169,7 +173,7 @@ def _geometric(*terms: Any) -> Any:
 
 
 def _trace(value: Any) -> Any:
-    if rank(value) != 2 or len(value) != len(value[0]):
+    if not _is_square(value):
         raise NotUnderstood("a trace needs a square matrix")
     return sum(row[i] for i, row in enumerate(value))
 

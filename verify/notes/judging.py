@@ -1,5 +1,6 @@
 """The verdict on one link. Every comparison is of exact numbers, or of balls that hold them."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -32,9 +33,8 @@ def worst(findings: Iterable[Finding]) -> Finding:
 def judge(left: Node, relation: str, right: Node, evaluate: Evaluator) -> Finding:
     """Raises InputError where a side has no value."""
     if relation in ("∈", "∉"):
-        value = evaluate(left)
-        members = value if isinstance(value, tuple) else (value,)
-        inside = {_is_member(member, right, evaluate) for member in members}
+        value, members = evaluate(left), _entries(left, evaluate) or [left]
+        inside = {_is_member(evaluate(member), right, evaluate) for member in members}
         if relation == "∉" and len(members) > 1 and True in inside:
             raise NotUnderstood("∉ may be said of the list, or of each entry")
         return _decided(inside == {relation == "∈"}, value)
@@ -81,6 +81,8 @@ def _shape(value: Any) -> Any:
 def _entries(node: Node, evaluate: Evaluator) -> list[Node] | None:
     if not isinstance(value := evaluate(node), tuple):
         return None
+    if not value:
+        raise NotUnderstood("a list is empty")
     if node.kind == "list":
         return list(node.parts)
     return [Node("entry", node, Node("value", data=Fraction(i + 1))) for i in range(len(value))]
@@ -93,11 +95,15 @@ def _leaves(node: Node, evaluate: Evaluator) -> Iterator[Node]:
         yield from _leaves(entry, evaluate)
 
 
+def _is_infinite(value: Any) -> bool:
+    return isinstance(value, float) and math.isinf(value)
+
+
 def _order(left: Any, right: Any) -> int:
-    if not all(isinstance(x, Fraction | Real | float) and x == x for x in (left, right)):
+    if not all(isinstance(x, Fraction | Real) or _is_infinite(x) for x in (left, right)):
         raise NotUnderstood("only numbers and texts can be compared")
-    if isinstance(left, float) or isinstance(right, float):
-        left, right = (x if isinstance(x, float) else 0 for x in (left, right))
+    if _is_infinite(left) or _is_infinite(right):
+        left, right = (x if _is_infinite(x) else 0 for x in (left, right))
         return (left > right) - (left < right)
     return sign(left - right)
 
@@ -144,7 +150,8 @@ def _equation(left: Node, right: Node, is_rough: bool, evaluate: Evaluator) -> F
     for other, side in stated:
         number: Any = side.lone
         number = _as_rough(number) if is_rough else number
-        if number.is_decimal and rounds_to(evaluate(other), number):
+        is_decimal = other.lone is not None and other.lone.is_decimal
+        if number.is_decimal and rounds_to(evaluate(other), number, is_decimal):
             return Finding("rounded")
     if not stated and is_rounded_in_place(left, right, evaluate, _are_equal):
         return Finding("rounded")

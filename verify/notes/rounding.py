@@ -7,7 +7,7 @@ from typing import Any
 
 from ...models.errors import InputError
 from ...models.notes.trees import Node, NotUnderstood, Written
-from ...models.reals import Exact, Real, Undecided, sign
+from ...models.reals import Exact, Real, Undecided, approximation
 from .evaluation import Evaluator
 
 MAX_TRIALS = 512
@@ -15,17 +15,27 @@ ANY_GROUP, ADJACENT_GROUP = 6, 16
 """Among so many terms or factors, any of them, or any that are adjacent, make a subexpression."""
 
 
-def rounds_to(value: Any, number: Written) -> bool:
-    """A tie goes either way. After dots, the digits may also be the value's first ones."""
+def rounds_to(value: Any, number: Written, is_decimal: bool = False) -> bool:
+    """A tie goes either way. After dots, the digits may also be the value's first ones.
+
+    A value that `is_decimal` may have been rounded up itself, as in 0.66… ≈ 0.67.
+    """
     if not isinstance(value, Fraction | Real):
         return False
-    half = number.unit / 2
-    outward = number.unit if number.is_cut else half
-    below, above = (outward, half) if number.value < 0 else (half, outward)
-    return number.value - below <= value <= number.value + above
+    if number.value < 0:
+        return rounds_to(-value, number.times(Fraction(-1)), is_decimal)
+    lowest, following = number.value - number.unit / 2, number.value + number.unit
+    if not number.is_cut:
+        return lowest <= value <= lowest + number.unit
+    # Nines may go on for ever: 0.99… may be 1, but 0.4… is not 1/2.
+    ends_in_nine = round(approximation(following / number.unit, places=1)) % 10 == 0
+    return lowest <= value and (
+        value <= following if ends_in_nine or is_decimal else value < following
+    )
 
 
 def decimals(node: Node) -> list[Node]:
+    """None is negative, as a sign is a node of its own."""
     return [part for part in node.walk() if part.kind == "number" and part.data.is_decimal]
 
 
@@ -86,9 +96,8 @@ def _meanings(side: Node, other: Node, evaluate: Evaluator) -> Iterator[tuple[No
     evaluate.work.spend(len(written) * len(sizes))
     for node in written:
         value = node.data.value
-        near = [x for x in sizes if rounds_to(x, node.data._replace(value=abs(value)))]
-        others = [x for x in near if isinstance(x, Real) or x != abs(value)]
-        others = [x * (sign(value) or 1) for x in others]
+        near = [x for x in sizes if rounds_to(x, node.data)]
+        others = [x for x in near if isinstance(x, Real) or x != value]
         if others:
             # A decimal that is on both sides is most likely carried over as it is.
             yield node, [value, *others] if len(others) < len(near) else [*others, value]
@@ -100,7 +109,7 @@ def is_rounded_in_place(
     """Whether the sides are exactly equal once some decimals give way to subexpressions of the
     other side that round to them."""
     meanings = dict([*_meanings(right, left, evaluate), *_meanings(left, right, evaluate)])
-    trials = list(islice(product(*meanings.values()), MAX_TRIALS)) if meanings else []
+    trials = list(islice(product(*meanings.values()), MAX_TRIALS + 1)) if meanings else []
     doubt = None
     for trial in trials:
         values = dict(zip(meanings, trial, strict=True))
@@ -111,6 +120,6 @@ def is_rounded_in_place(
             doubt = error
         except InputError:
             evaluate.work.spend(0)
-    if doubt or len(trials) == MAX_TRIALS:
+    if doubt or len(trials) > MAX_TRIALS:
         raise doubt or NotUnderstood("there are too many ways that it may have been rounded")
     return False

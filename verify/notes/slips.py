@@ -42,7 +42,7 @@ def _as_cut(node: Node) -> Node:
 
 
 def _has_digits(decimal: Node, digits: int) -> bool:
-    return abs(decimal.data.value) >= 10 ** (digits - 1) * decimal.data.unit
+    return decimal.data.value >= 10 ** (digits - 1) * decimal.data.unit
 
 
 def _could_close(left: Node, right: Node, rough: list[Node], evaluate: Evaluator) -> bool:
@@ -69,9 +69,10 @@ def _is_carried(worked: Node, stated: Node, evaluate: Evaluator) -> bool:
         worked, stated, rough + decimals(stated), evaluate
     ):
         return True
-    number = stated.lone
-    units = (number.unit, number.unit / 10) if number and number.is_decimal else ()
-    return any(rounds_to(_rounded_throughout(worked, u, evaluate), stated.lone) for u in units)  # pyright: ignore[reportArgumentType]
+    if (number := stated.lone) is None or not number.is_decimal:
+        return False
+    units = number.unit, number.unit / 10
+    return any(rounds_to(_rounded_throughout(worked, unit, evaluate), number) for unit in units)
 
 
 def _rounded_throughout(node: Node, unit: Any, evaluate: Evaluator) -> Any:
@@ -97,7 +98,7 @@ def innocent_rounding(worked: Node, relation: str, stated: Node, evaluate: Evalu
         rough = [decimal for decimal in decimals(stated) if _has_digits(decimal, 3)]
         sizes = sizes_within(worked, evaluate) if rough else []
         evaluate.work.spend(len(rough) * len(sizes))
-        near = {d: Written(abs(d.data.value), 20 * d.data.unit, True) for d in rough}
+        near = {d: Written(d.data.value, 20 * d.data.unit, True) for d in rough}
         rough = [d for d in rough if not any(rounds_to(size, near[d]) for size in sizes)]
         words = "a decimal may be rounded from a step that is not shown"
     return words if _could_close(worked, stated, rough, evaluate) else ""
