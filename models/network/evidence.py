@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..certificate import COUNTEREXAMPLE, PROOF, RANGES, Certificate
-from ..numbers import Array, parse_number
+from ..numbers import Array
 from ..property.batch import Batch
 from ..property.unsafe_set import Property
 from .graph import Network
@@ -18,6 +18,7 @@ from .proof import (
     decode_refinements,
     decode_tree,
     encode_refinements,
+    rationals,
 )
 
 
@@ -79,7 +80,7 @@ def evidence_in(certificate: Certificate) -> Evidence:
     if certificate.kind == PROOF:
         return decode_tree(body, certificate.arrays)
     if certificate.kind == COUNTEREXAMPLE:
-        return UnsafeInput(np.array([parse_number(value) for value in body["input"]], object))
+        return UnsafeInput(np.array(rationals(body["input"]), object))
     if body["method"] not in RANGE_METHODS or not isinstance(body["exact"], bool):
         raise ValueError("its method is not known")
     return RangeClaim(

@@ -16,11 +16,10 @@ from ..numbers import (
     float_above,
     float_below,
     floats_below,
-    parse_number,
     rational,
 )
 from ..property.unsafe_set import Ball, Box
-from .proof import ProofTree, decode_tree, whole
+from .proof import ProofTree, decode_tree, rationals, whole
 
 NORMS = {"inf": np.inf, "2": 2, "1": 1}
 METHODS = ("", "lipschitz", "interval", "linear", "search")
@@ -145,14 +144,12 @@ def decode_perturbation(claim: Mapping[str, Any]) -> Perturbation:
     norm, eps, delta = claim["norm"], claim["eps"], claim.get("delta")
     if norm not in NORMS:
         raise ValueError("its norm is not known")
-    low, high = map(parse_number, claim["clip"] or ("0", "0"))
+    low, high = rationals(claim["clip"] or ["0", "0"])
     radii = [eps] if isinstance(eps, str) else eps
     return replace(
-        Perturbation(norm, None)
-        if eps is None
-        else Perturbation.within([*map(parse_number, radii)], norm),
+        Perturbation(norm, None) if eps is None else Perturbation.within(rationals(radii), norm),
         clip=(low, high) if claim["clip"] else None,
-        delta=None if delta is None else parse_number(delta),
+        delta=None if delta is None else rationals([delta])[0],
     )
 
 
@@ -194,8 +191,11 @@ def contents_of(certificate: Certificate, inputs: int) -> tuple[Perturbation, Da
     folders = in_folders(arrays)
     attacked = arrays["attacked"].astype(np.int64, casting="safe").tolist()
     attacks = arrays["attacks"].reshape(len(attacked), inputs)
+    methods = arrays["methods"].astype(np.int64, casting="safe")
+    if not ((methods >= 0) & (methods < len(METHODS))).all():
+        raise ValueError("a point's method is not known")
     evidence = DatasetEvidence(
-        arrays["methods"].astype(np.int64, casting="safe"),
+        methods,
         arrays["radii"].astype(np.float64, casting="safe"),
         dict(zip(attacked, attacks, strict=True)),
         {

@@ -103,7 +103,7 @@ class DatasetProof:
         return is_better
 
     def _record(self, which: Array, radii: Array, method: str) -> Array:
-        eps = self.perturbation.eps
+        eps, radii = self.perturbation.eps, np.nan_to_num(radii, nan=-1)
         is_new = (radii > self.radii[which]) | (self.methods[which] == 0)
         better = (self.leads[which] > 0) & is_new
         better &= radii >= (0 if eps is None else float_above(eps))
@@ -124,12 +124,13 @@ class DatasetProof:
             stretch = self.network.inputs if self.perturbation.norm == "inf" else 1
             slope = float_above(root_above(self.rule.stretch * stretch * square))
             radii = np.nextafter(self.leads / slope, 0)
-            self._record(np.arange(len(radii)), np.nan_to_num(radii, nan=-1), "lipschitz")
+            self._record(np.arange(len(radii)), radii, "lipschitz")
 
     @np.errstate(all="ignore")
     def by_bounds(self, which: Array, radii: Array, method: str, spare: float = 0) -> Array:
         """Certify a batch where intervals or linear bounds allow. Returns where they did."""
         insist((radii >= 0).all(), "a radius is negative")
+        insist(spare >= 0, "the margin to spare is negative")
         region = self.perturbation.around(self.points(which), radii)
         relaxation, last = (
             relax(self.network, *region, method, self.run),
@@ -154,10 +155,15 @@ class DatasetProof:
     def by_search(self, point: int, radius: float, proof: PropertyProof) -> None:
         about = proof.network is self.network and proof.claim == self.claim(point, radius)
         insist(about and proof.proved, "the proof is unfinished, or about something else")
-        self._record(np.array([point]), np.array([radius]), "search")
+        self._record_claim(point, radius)
 
     def by_tree(self, point: int, radius: float, tree: ProofTree, exact: bool) -> None:
         check_proof(self.network, self.claim(point, radius), tree, exact, Run(self.run.deadline))
+        self._record_claim(point, radius)
+
+    def _record_claim(self, point: int, radius: float) -> None:
+        if (eps := self.perturbation.eps) is not None:
+            radius = min(radius, float_above(eps))
         self._record(np.array([point]), np.array([radius]), "search")
 
     @np.errstate(all="ignore")

@@ -1,6 +1,6 @@
 """The proof rule in rationals, one goal at a time.
 
-It shares no arithmetic with rule.py, so it is a second opinion on the rounding argument. It also
+Nothing here rounds unseen, so it is a second opinion on rule.py and its rounding argument. It also
 settles goals whose margin is exactly zero.
 """
 
@@ -79,7 +79,7 @@ class ExactGoal:
         return ExactRelaxation(self)
 
     def halves(self, variable: int, point: Rational) -> list["ExactGoal"]:
-        insist(variable < self.network.variables, "a split names no variable")
+        insist(0 <= variable < self.network.variables, "a split names no variable")
         halves = self.relaxation.halves(variable, point)
         return [replace(self, lower=half.lower, upper=half.upper) for half in halves]
 
@@ -90,7 +90,8 @@ class ExactGoal:
         network = self.network
         insist(len(leaf.multipliers) == len(rows), "a refutation needs a multiplier for each row")
         insist(min(leaf.multipliers, default=0) >= 0, "a multiplier is negative")
-        insist(max([0, *leaf.slopes, *leaf.pushes]) < network.variables, "a hint names no variable")
+        named = (*leaf.slopes, *leaf.pushes)
+        insist(all(0 <= v < network.variables for v in named), "a hint names no variable")
         on = {"X": zeros(1, network.inputs), "Y": zeros(1, network.outputs)}
         constant = zeros(1)
         for multiplier, row in zip(leaf.multipliers, rows, strict=True):

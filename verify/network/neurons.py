@@ -9,7 +9,7 @@ import numpy as np
 
 from ...models.network.proof import Choices
 from ...models.numbers import Array
-from ..verdict import Rejected, insist
+from ..verdict import insist
 from .goals import CaseProof
 from .loans import Ledger, Loan, Receipt
 from .rule import check_columns
@@ -18,6 +18,10 @@ MAX_DEPTH = 1000
 
 Subtree = tuple[Array, Array, Array, Array]
 """For each split its node, its column and its point, and for each node whether it is open."""
+
+
+def check_depth(depth: int) -> None:
+    insist(depth <= MAX_DEPTH, f"a tree of neurons is more than {MAX_DEPTH:,} deep")
 
 
 class NeuronProof:
@@ -72,12 +76,9 @@ class NeuronProof:
 
     def limits(self, nodes: Array) -> Array:
         limits = np.repeat(self._root[:, None], len(nodes), axis=1)
-        rows, tops = np.arange(len(nodes)), nodes.copy()
-        for _ in range(MAX_DEPTH + 1):
-            if not len(rows := rows[tops[rows] >= self._first_half]):
-                np.maximum(limits[0], self._tops[0, tops], out=limits[0])
-                np.minimum(limits[1], self._tops[1, tops], out=limits[1])
-                return limits
+        rows, tops, depth = np.arange(len(nodes)), nodes.copy(), 0
+        while len(rows := rows[tops[rows] >= self._first_half]):
+            check_depth(depth := depth + 1)
             nodes = tops[rows]
             side = (nodes - self._first_half + 1) % 2
             column, point = self._column[nodes], self._point[nodes]
@@ -86,7 +87,9 @@ class NeuronProof:
                 side, np.minimum(old, point), np.maximum(old, point)
             )
             tops[rows] = self._parent[nodes]
-        raise Rejected(f"a tree of neurons is more than {MAX_DEPTH:,} deep")
+        np.maximum(limits[0], self._tops[0, tops], out=limits[0])
+        np.minimum(limits[1], self._tops[1, tops], out=limits[1])
+        return limits
 
     def refute(
         self, nodes: Array, multipliers: Array, shares: Array, pushes: Array, spare: float = 0

@@ -23,8 +23,11 @@ from ...models.sparse import owned_by
 from ..verdict import Verdict, insist
 from .exact import ExactGoal, Form, check_steps
 from .goals import CaseProof
-from .neurons import NeuronProof
+from .neurons import NeuronProof, check_depth
 from .rule import check_columns
+
+MAX_WAITING_BYTES = 1 << 32
+"""A small file can describe a tree so wide and deep that its open goals would fill the memory."""
 
 
 def check_proof(
@@ -87,6 +90,7 @@ def _check_form(network: Network, claim: Property, tree: ProofTree) -> None:
     insist(len(tree.refutation_disjunct) == refutations, "the refutations are incomplete")
     insist(_is_sorted(tree.refutation_node), "the refutations are not in order")
     insist(_within(tree.refutation_node, nodes), "a refutation names no node")
+    insist(all(node < nodes for node in (*tree.exact, *tree.refinements)), "a step names no node")
     longest = max([1, *(len(rows) for case in claim.cases for rows in case.disjuncts)])
     for name, table, height, width in (
         ("multipliers", tree.multipliers, refutations, longest),
@@ -139,6 +143,8 @@ def _replay(network: Network, case: Case, tree: ProofTree, root: int, run: Run) 
         variables = np.where(children >= 0, tree.split_variable[nodes], -1)
         left_open = proof.branch(cuts.swapaxes(0, 1), variables, tree.split_point[nodes], children)
         insist(not len(left_open), f"the leaf at node {min(left_open, default=0)} is not refuted")
+        waiting = sum(goals.limits.nbytes for goals in proof.waiting)
+        insist(waiting <= MAX_WAITING_BYTES, "too many of its goals are open at once")
         yield len(nodes)
     insist(proof.proved, "a goal was left open")
 
@@ -203,12 +209,14 @@ def _replay_neurons_exactly(goal: ExactGoal, rows: Sequence[Row], tree: NeuronTr
     check_columns(goal.network, tree.columns)
     splits = {node: k for k, node in enumerate(tree.split_node.tolist())}
     leaves = {node: k for k, node in enumerate(tree.leaf_node.tolist())}
-    stack = [(0, goal.relaxation)]
+    stack = [(0, goal.relaxation, 0)]
     while stack:
-        node, relaxation = stack.pop()
+        node, relaxation, depth = stack.pop()
+        check_depth(depth)
         if (k := splits.get(node)) is not None:
             variable, point = int(tree.columns[tree.split_column[k]]), Rational(tree.split_point[k])
-            stack += zip((2 * k + 1, 2 * k + 2), relaxation.halves(variable, point), strict=True)
+            below, above = relaxation.halves(variable, point)
+            stack += [(2 * k + 1, below, depth + 1), (2 * k + 2, above, depth + 1)]
             continue
         k = leaves[node]
         pushes = {int(tree.columns[c]): push for c, push in _exact_row(tree.pushes, k).items()}

@@ -1,5 +1,7 @@
 """The search drives these steps, so no order of calls may end in a false verdict."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from builders import IDENTITY, unsafe
@@ -8,7 +10,10 @@ import soundly
 from soundly.models.network.proof import Hints
 from soundly.models.run import Run
 from soundly.verify.network.claims import PropertyProof
+from soundly.verify.network.loans import Loan
 from soundly.verify.verdict import Rejected
+
+pytestmark = pytest.mark.usefixtures("quiet")
 
 FIRST, RAMP = np.array([0]), (0.25, 0.75)
 
@@ -45,3 +50,104 @@ def test_a_negative_multiplier_is_refused():
     _, case = started("(<= 0 X_0 1)", "(<= Y_0 5)")
     with pytest.raises(Rejected, match="multiplier"):
         case.refute(FIRST, FIRST, Hints(-np.ones((1, 1))))
+
+
+@pytest.mark.parametrize("multiplier", [-1, 1.5, np.nan])
+def test_so_is_one_bad_multiplier_among_good_ones(multiplier):
+    _, case = started("(<= 0 X_0 1)", "(<= Y_0 5)", "(<= Y_0 6)")
+    with pytest.raises(Rejected, match="multiplier"):
+        case.refute(FIRST, FIRST, Hints(np.array([[1, multiplier]])))
+
+
+def halved(case, point, cuts=(np.nan, np.nan)):
+    """The limits of the goals that wait."""
+    case.branch(np.reshape(cuts, (2, 1, 1)), FIRST, np.array([point]), FIRST + 1)
+    return case.waiting[-1].limits[..., 0].T.tolist()
+
+
+@pytest.mark.parametrize(
+    ("point", "expected"), [(1, [[0, 1], [1, 4]]), (9, [[0, 4], [9, 4]]), (-9, [[0, -9], [0, 4]])]
+)
+def test_halves_cover_their_goal_and_no_more(point, expected):
+    _, case = started("(<= 0 X_0 4)", "(<= Y_0 5)")
+    assert halved(case, point) == expected and case.waiting[0].labels.tolist() == [1, 2]
+
+
+def test_every_split_needs_a_finite_point():
+    _, case = started("(<= 0 X_0 4)", "(<= Y_0 5)")
+    halved(case, 1)
+    case.take()
+    with pytest.raises(Rejected, match="finite"):
+        case.branch(
+            np.full((2, 2, 1), np.nan), np.zeros(2, int), np.array([1, np.nan]), FIRST + [3, 5]
+        )
+
+
+@pytest.mark.parametrize(
+    ("rows", "refuted", "cuts", "expected"),
+    [
+        ("(<= (* 2 Y_0) 6)", [0], (9, -9), (1, 3)),
+        ("(<= (* 2 Y_0) 6)", [0], (9, 4), (1, 4)),
+        ("(<= (* 2 Y_0) 6)", [0], (-9, 9), (1, 5)),
+        ("(<= (* 2 Y_0) 6)", [0], (np.nan, np.nan), (1, 5)),
+        ("(<= (* 2 Y_0) 6)", [], (9, -9), (1, 5)),
+        ("(>= (* 2 Y_0) 6)", [0], (9, -9), (3, 5)),
+        ("(>= (* 2 Y_0) 6)", [0], (2, -9), (2, 5)),
+        ("(or (>= Y_0 4) (>= Y_0 3))", [0, 1], (9, -9), (3, 5)),
+        ("(or (<= Y_0 2) (<= Y_0 3))", [0, 1], (9, -9), (1, 3)),
+        ("(or (<= Y_0 2) (<= Y_0 3))", [0], (9, -9), (1, 5)),
+        ("(or (<= Y_0 2) (>= Y_0 4))", [0, 1], (9, -9), (1, 5)),
+        ("(or (<= Y_0 3) (>= Y_0 8))", [0, 1], (9, -9), (1, 3)),
+        ("(>= (* 1e400 Y_0) 1e400)", [0], (9, -9), (1, 5)),
+    ],
+)
+def test_a_cut_keeps_every_unsafe_input(rows, refuted, cuts, expected):
+    _, case = started("(<= 1 X_0 5)", rows)
+    disjuncts = np.array(refuted, int)
+    case.refute(0 * disjuncts, disjuncts, Hints(np.ones((len(refuted), 1))))
+    (low, _), (_, high) = halved(case, 3, cuts)
+    assert max(expected[0] - 1e-9, 1) <= low <= expected[0]
+    assert min(expected[1] + 1e-9, 5) >= high >= expected[1]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("corner", "value"), [(1, 1e-17), (-1 / 3, 1), (0.1, 1), (0.7, 5)])
+def test_a_cut_is_rounded_outward(sign, corner, value):
+    """However little of the bound's own allowance is left."""
+    low, high = sorted((sign * corner, sign * 9))
+    _, case = started(f"(<= {Fraction(low)} X_0 {Fraction(high)})", "(<= Y_0 99)")
+    case._confine(FIRST, FIRST, np.array([-value]), np.array([[3.0 * sign]]))
+    face = sign * case.unrefuted()[int(sign > 0), 0, 0]
+    assert 0 <= Fraction(face) - Fraction(corner) - Fraction(value) / 3 < 1e-15
+
+
+def test_goals_are_taken_newest_first_and_none_is_lost():
+    proof, case = started("(<= 0 X_0 4)", "(<= Y_0 5)")
+    case.goals_at_once, taken = 3, []
+    for children in ([1], [5, 3], [7, 9, 11]):
+        count = len(children)
+        case.branch(
+            np.full((2, count, 1), np.nan), np.zeros(count, int), np.ones(count), np.array(children)
+        )
+        case.take()
+        taken.append(case.batch.labels.tolist())
+    assert taken == [[1, 2], [3, 4, 5], [7, 8, 9]]
+    assert case.lend(9).goals.labels.tolist() == [10, 11, 12, 6] and not proof.proved
+
+
+def test_one_open_disjunct_keeps_a_goal_open():
+    proof, case = started("(<= 0 X_0 1)", "(or (>= Y_0 5) (>= Y_0 0.5))")
+    case.refute(FIRST, FIRST, Hints(np.ones((1, 1))))
+    assert not proof.proved
+    with pytest.raises(Rejected, match="left open"):
+        case.take()
+    part = case.stub().borrow(Loan(case._ledger.lend(case.batch), case.batch), Run())
+    part.take()
+    with pytest.raises(Rejected, match="left open"):
+        part.receipt()
+
+
+def test_a_counterexample_is_kept():
+    proof, _ = started("(<= 0 X_0 1)", "(>= Y_0 0.5)")
+    assert [proof.try_input(np.array([x])) for x in (0.25, 0.75, 0.25)] == [False, True, False]
+    assert proof.verdict == "violated" and proof.violation.input == [0.75]
