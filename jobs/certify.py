@@ -155,7 +155,7 @@ def replayed(
         return _violated(network, claim, check_violation(network, claim, evidence.point))
     assert isinstance(evidence, ProofTree)
     check_proof(network, claim, evidence, False, run)
-    return replace(_proved(network, claim, evidence), certificate=certificate)
+    return _proved(network, claim, evidence)
 
 
 def _proved(network: Network, claim: Property, tree: ProofTree) -> Certification:

@@ -17,7 +17,7 @@ from ..models.run import Run, deadline_after
 from ..report.progress import progress_bar
 from ..verify.network.dataset import DatasetProof
 from ..verify.verdict import Rejected
-from .batches.folder import ROBUSTNESS_FILE, Folder, begin
+from .batches.folder import ROBUSTNESS_FILE, begin
 from .batches.points import Survey
 from .batches.workers import Scheduler, hire
 from .inputs import NetworkSource, concrete, load_network, one_of
@@ -25,6 +25,7 @@ from .robustness_results import Robustness, result_of
 from .threads import blas_threads
 
 EFFORT, EFFORT_FOR_RADII = 2.0, 0.2
+HEADER = ("point", "label", "status", "method", "lower", "upper")
 
 
 def robustness(
@@ -73,7 +74,7 @@ def robustness(
     if dataset.is_rounded and perturbation.clip:
         low, high = (rational(nearest_float(end)) for end in perturbation.clip)
         perturbation = replace(perturbation, clip=(low, high))
-    place = None if folder is None else begin(folder, [network, data])
+    place = None if folder is None else begin(folder, [network, data], HEADER)
     with (
         progress_bar(progress) as show,
         hire(jobs, scheduler) as workers,
@@ -84,7 +85,7 @@ def robustness(
             proof = DatasetProof(model, dataset, perturbation, run)
         except Rejected as fault:
             raise InputError(str(fault)) from None
-        survey = Survey(proof, run, place and Folder(place.path / "parts"), scheduler is not None)
+        survey = Survey(proof, run, place and place.parts(), scheduler is not None)
         survey.decide(effort)
     result = result_of(proof)
     stated = {"words": result.claim, "reading": dict(model.reading)}
@@ -100,14 +101,13 @@ def robustness(
     )
     if place:
         result.save(place.path / ROBUSTNESS_FILE)
-        place.summarise(_table(result))
+        place.summarise(HEADER, _table(result))
     return result
 
 
 def _table(result: Robustness) -> Iterator[Sequence[str]]:
-    yield "point", *(columns := ("label", "status", "method", "lower", "upper"))
     for number, point in enumerate(result.points):
-        cells = (number, *(getattr(point, column) for column in columns))
+        cells = (number, *(getattr(point, column) for column in HEADER[1:]))
         yield ["" if cell is None else str(cell) for cell in cells]
 
 

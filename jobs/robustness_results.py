@@ -38,7 +38,7 @@ class Point:
     lower: float
     """Every input within this distance has its class, or moves no output by more than δ."""
     upper: float
-    """Some input within this distance does not."""
+    """If it is finite, some input within this distance does not."""
     _number: int = field(repr=False)
     _attacks: Mapping[int, Array] = field(repr=False)
 
@@ -73,6 +73,7 @@ class Robustness(Result):
         return {"Claim": self.claim} | self._rows
 
 
+@np.errstate(all="ignore")
 def _point(proof: DatasetProof, k: int) -> Point:
     eps, method = proof.perturbation.eps, METHODS[proof.methods[k]] or None
     if proof.wrong[k]:

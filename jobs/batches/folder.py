@@ -9,6 +9,8 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,35 @@ from ...models.errors import InputError
 from ...models.files import FilePath, read_bytes, write_atomically
 from ..output import check_destination
 
-SUMMARY, ROBUSTNESS_FILE = "summary.csv", "robustness.cert"
+SUMMARY, ROBUSTNESS_FILE, PARTS = "summary.csv", "robustness.cert", "parts"
 MAX_RECORD_BYTES = 1 << 26
 
 
 def digest_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+@cache
+def _installation() -> str:
+    """It changes with any file that a verdict rests on."""
+    root = Path(__file__).parents[2]
+    files = (file for part in ("models", "verify", "jobs") for file in root.glob(f"{part}/**/*.py"))
+    return digest_of(sorted((status.st_size, status.st_mtime_ns) for status in map(os.stat, files)))
+
+
+def _first_line(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.readline(1000).rstrip()
+    return b""
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path}: is not from an earlier run of this kind, so it is left as it is; "
+        "move it, or choose another folder"
+    )
 
 
 class Folder:
@@ -67,7 +92,7 @@ class Folder:
             status = os.fstat(stream.fileno())
             contents = hashlib.file_digest(stream, "sha256").hexdigest()
             identity = status.st_ino, status.st_ctime_ns, contents
-        return digest_of(os.stat(__file__).st_mtime_ns, inputs, facts, identity)
+        return digest_of(_installation(), inputs, facts, identity)
 
     def remove(self, file: str) -> None:
         try:
@@ -75,13 +100,28 @@ class Folder:
         except OSError as error:
             raise InputError(f"{self.path / file}: cannot be replaced: {error.strerror}") from None
 
-    def summarise(self, rows: Iterable[Sequence[str]]) -> None:
-        write_table(self.path / SUMMARY, rows)
+    def withdraw_summary(self, header: Sequence[str]) -> None:
+        """One stands only for a run that has ended. With another header, the file is the user's."""
+        path = self.path / SUMMARY
+        if os.path.lexists(path) and _first_line(path) != ",".join(header).encode():
+            raise _not_ours(path)
+        self.remove(SUMMARY)
+
+    def summarise(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        self.withdraw_summary(header)
+        write_table(self.path / SUMMARY, chain([header], rows))
+
+    def parts(self) -> "Folder":
+        """A data set's. A certificate with none beside it is one that the user saved."""
+        whole, parts = self.path / ROBUSTNESS_FILE, self.path / PARTS
+        if os.path.lexists(whole) and not parts.is_dir():
+            raise _not_ours(whole)
+        return Folder(parts)
 
 
-def begin(path: FilePath, inputs: Iterable[object]) -> Folder:
-    """For a run that is starting. A summary stands only for one that has ended."""
+def begin(path: FilePath, inputs: Iterable[object], header: Sequence[str]) -> Folder:
+    """For a run that is starting, whose summary will have this header."""
     folder = Folder(path)
     check_destination(folder.path / SUMMARY, [i for i in inputs if isinstance(i, str | Path)])
-    folder.remove(SUMMARY)
+    folder.withdraw_summary(header)
     return folder

@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from ...models.certificate import Certificate
@@ -22,7 +23,7 @@ from ..certify import Certification, decide, replayed
 from ..inputs import load_network, load_problem
 from ..threads import blas_threads
 from .folder import Folder, begin, digest_of
-from .results import ERROR, Batch, Row, batch_of, names_of
+from .results import ERROR, HEADER, Batch, Row, batch_of, names_of
 from .spool import Scratch, Spool
 from .workers import OUT_OF_MEMORY, InProcess, each
 
@@ -84,9 +85,21 @@ def _result(network: Network, question: _Question, run: Run) -> tuple[Certificat
         return decide(network, claim, replace(run, deadline=deadline)), False
 
 
+def _place_of(network: Path) -> tuple[str, str]:
+    """After a link, `..` leads elsewhere. A link to the file has its own external weights."""
+    return os.path.realpath(network.parent), network.name
+
+
+def _all_about(network: Network) -> list[str]:
+    """Its digest leaves out its tail, its type and its shapes, which can change a row's answer."""
+    rest = (field.name for field in fields(network) if field.name != "nodes")
+    return [network.digest, *(repr(getattr(network, name)) for name in rest)]
+
+
 class Listing:
     def __init__(self, float32: bool, output: str | None, timeout: float | None, run: Run) -> None:
-        self._float32, self._output, self._timeout, self._run = float32, output, timeout, run
+        self._float32, self._output, self._run = bool(float32), output, run
+        self._timeout, self._seed = timeout and float(timeout), int(run.seed)
         self._rows: list[Row] = []
         self._folder: Folder | None = None
         self._scratch, self._total = Scratch(), 0
@@ -96,7 +109,7 @@ class Listing:
             raise InputError("a network needs a property; only a list of instances stands alone")
         instances = read_instances(source)
         self._total = len(instances)
-        self._folder = None if folder is None else begin(folder, [source])
+        self._folder = None if folder is None else begin(folder, [source], HEADER)
         with each(self._run.workers or InProcess(), self._tasks(instances)) as results:
             for ended in results:
                 if ended:
@@ -113,13 +126,13 @@ class Listing:
 
     def _tasks(self, instances: list[Instance]) -> Iterator[Task]:
         """A network's rows go together, so that it is read once and sent to a worker once."""
-        groups: dict[str, list[tuple[Instance, Row]]] = {}
+        groups: dict[tuple[str, str], list[tuple[Instance, Row]]] = {}
         for instance, name in zip(instances, names_of(instances), strict=True):
             cells = instance.network, instance.property
             row = Row(instance.line, *cells, name)
             with self._faults([row]):
                 row = replace(row, inputs=tuple(map(instance.path, cells)))
-                groups.setdefault(os.path.abspath(row.inputs[0]), []).append((instance, row))
+                groups.setdefault(_place_of(row.inputs[0]), []).append((instance, row))
         for group in groups.values():
             with self._faults([row for _, row in group]):
                 network = load_network(group[0][1].inputs[0], output=self._output)
@@ -142,19 +155,19 @@ class Listing:
         timeout = min(filter(None, (instance.seconds(), self._timeout)), default=None)
         text, inputs, saved = vnnlib_text(row.inputs[1]), "", None
         if folder := self._folder:
-            inputs = digest_of(network.digest, repr(network.tail), text, self._float32)
+            inputs = digest_of(_all_about(network), text, self._float32)
             facts = folder.facts(row.name, inputs)
             if facts and self._stands(facts, timeout):
                 return self._rows.append(self._resumed(row, facts, folder))
             saved = folder.certificate(row.name)
         question = _Question(row, text, self._float32, timeout, inputs, saved)
         limit = timeout + GRACE_SECONDS if timeout and not saved else math.inf
-        yield Task(_answer, network, question, Run(seed=self._run.seed), limit)
+        yield Task(_answer, network, question, Run(seed=self._seed), limit)
 
     def _stands(self, facts: dict[str, Any], timeout: float | None) -> bool:
         """A counterexample is always confirmed again, since that costs next to nothing."""
         if facts["verdict"] == Verdict.UNKNOWN:
-            return (facts["timeout"], facts["seed"]) == (timeout, self._run.seed)
+            return (facts["timeout"], facts["seed"]) == (timeout, self._seed)
         return facts["verdict"] == Verdict.PROVED
 
     def _resumed(self, row: Row, facts: dict[str, Any], folder: Folder) -> Row:
@@ -170,7 +183,7 @@ class Listing:
         certificate = row.certificate if isinstance(row.certificate, Certificate) else None
         if self._folder and row.verdict != ERROR:
             facts = {name: getattr(row, name) for name in ("network", "property", *_RECORDED)}
-            facts |= {"timeout": question.timeout, "seed": self._run.seed}
+            facts |= {"timeout": question.timeout, "seed": self._seed}
             self._folder.put(row.name, question.inputs, facts, certificate)
             row = replace(row, certificate=certificate and self._folder.certificate_path(row.name))
         elif certificate:

@@ -156,7 +156,7 @@ class Survey:
         return replace(part, name=name, saved=saved if is_search else None)
 
     def _settings(self, part: _Part) -> dict[str, Any]:
-        return {"effort": part.effort, "seed": self._run.seed}
+        return {"effort": part.effort, "seed": int(self._run.seed)}
 
     def _receive(self, part: _Part, answer: tuple[Certificate, bool] | Lost) -> None:
         if isinstance(answer, Lost):

@@ -42,7 +42,8 @@ class Pool(Executor):
 
     @property
     def count(self) -> int:
-        return self._count
+        """With no worker to be had, this process does the tasks."""
+        return max(self._count, 1)
 
     @property
     def grain(self) -> float:
@@ -57,8 +58,12 @@ class Pool(Executor):
             idle = [worker for worker in self._workers if worker.task is None]
             if not idle and len(self._workers) == self._count:
                 return
+            try:
+                worker = idle[0] if idle else self._start(self._queue[0].context)
+            except OSError:  # no more processes, memory or open files are to be had
+                self._count = len(self._workers)
+                return
             task = self._queue.popleft()
-            worker = idle[0] if idle else self._start(task.context)
             news = [] if worker.context is task.context else [task.context]
             worker.task, worker.context = task, task.context
             worker.since = time.monotonic()
@@ -88,6 +93,10 @@ class Pool(Executor):
     def collect(self) -> Ended | None:
         from multiprocessing.connection import wait
 
+        if not self._count:
+            task = self._queue.popleft()
+            call = task.function, task.context, task.argument, task.run
+            return task, perform(*pickle.loads(pickle.dumps(call, 5)))  # on copies, as a worker
         ready = wait([worker.pipe for worker in self._workers if worker.task], TICK)
         # The one that has had its task longest goes first, so that none is passed over for ever.
         for worker in sorted(self._workers, key=lambda worker: worker.since):
@@ -144,7 +153,8 @@ def _serve(pipe: Any, lifeline: Any, inherited: list[Any], context: Any) -> None
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the client's to act on
     for end in inherited:
         end.close()
-    threading.Thread(target=_die_with_client, args=[lifeline], daemon=True).start()
+    with suppress(RuntimeError):  # refused a thread, it outlives a killed client by one task
+        threading.Thread(target=_die_with_client, args=[lifeline], daemon=True).start()
     become_worker()
     with suppress(EOFError, OSError):
         while True:

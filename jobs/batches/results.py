@@ -13,13 +13,14 @@ from ...models.instances import Instance
 from ...report.batches import counts_words, share_words, table_html, table_text
 from ...verify.verdict import Verdict
 from ..result import Result
-from .folder import Folder, digest_of
+from .folder import begin, digest_of
 
 if TYPE_CHECKING:
     from ..certify import Counterexample
 
 ERROR = "error"
 COLUMNS = ("line", "network", "property", "verdict", "seconds", "reason")
+HEADER = (*COLUMNS, "certificate")
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Batch(Result):
 
     def save(self, path: FilePath) -> None:
         """Write each certificate, and the summary, into a folder."""
-        folder = Folder(path)
+        folder = begin(path, self.inputs, HEADER)
         for row in self.rows:
             found, place = row.certificate, folder.certificate_path(row.name)
             if isinstance(found, Certificate):
@@ -93,7 +94,7 @@ class Batch(Result):
                 read_certificate(found).save(place)
         files = (f"{row.name}.cert" if row.certificate else "" for row in self.rows)
         lines = ([*cells_of(row), file] for row, file in zip(self.rows, files, strict=True))
-        folder.summarise([(*COLUMNS, "certificate"), *lines])
+        folder.summarise(HEADER, lines)
 
     def to_json(self) -> dict[str, Any]:
         rows = [row.to_json() for row in self.rows]

@@ -97,7 +97,12 @@ def test_a_killed_workers_task_is_run_again(dask, tmp_path, monkeypatch):
     serial = soundly.certify("instances.csv", jobs=1, timeout=0.5)
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(soundly.certify, "instances.csv", scheduler=client, folder="out")
-        until(lambda: len(list(tmp_path.glob("out/*.cert"))) >= 30)
+        until(
+            lambda: (
+                len(list(tmp_path.glob("out/*.cert"))) >= 30
+                or (running.done() and running.result())
+            )
+        )
         victim = until(lambda: busy(client))
         for name in victim[:2]:
             processes[name].kill()

@@ -7,9 +7,12 @@ import os
 import shutil
 import signal
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
-from builders import vnnlib_text
+from builders import model, node, vnnlib_text
 from clusters import ROWS, VERDICTS, has_ended, start, until, write_endless, write_list
 
 import soundly
@@ -142,3 +145,74 @@ def test_a_killed_client_leaves_no_worker_and_resumes(listed, tmp_path, stop):
     again = soundly.certify(listed, folder="out", timeout=0.3)
     assert verdicts(again) == ["proved", "unknown", "proved"]
     assert resumed(again) == [True, False, False]
+
+
+def summing(weight=1):
+    return model([node("MatMul", "x w", "y")], [1, 2], w=[[weight]] * 2)
+
+
+def save_apart(network, path):
+    """With its weights in a file beside it."""
+    Path(path).with_name("weights").unlink(missing_ok=True)
+    onnx.save(network, path, save_as_external_data=True, location="weights", size_threshold=0)
+
+
+def test_paths_that_only_look_alike_are_different_networks(listed):
+    os.makedirs("set/far/inner")
+    os.symlink("far/inner", "set/link")
+    np.savez("set/far/sum.npz", W1=[[9.0, 9.0]], b1=[0.0])
+    write_list(listed.parent, [ROWS[1], f"link/../{ROWS[1]}"])
+    assert verdicts(soundly.certify(listed)) == ["proved", "violated"]
+
+
+def test_other_external_weights_are_another_network(listed):
+    write_list(listed.parent, ["sum.onnx,above_3.vnnlib,9"])
+    for weight, verdict in ((1, "proved"), (2, "violated"), (1, "proved")):
+        save_apart(summing(weight), "set/sum.onnx")
+        (row,) = soundly.certify(listed, folder="out").rows
+        assert (row.verdict, row.resumed) == (verdict, False)
+
+
+def test_a_proof_for_float32_does_not_stand_for_the_same_weights_in_float16(listed):
+    write_list(listed.parent, ["sum.onnx,above_3.vnnlib,9"])
+    onnx.save(network := summing(), "set/sum.onnx")
+    assert soundly.certify(listed, folder="out", float32=True)
+    graph = network.graph
+    graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones((2, 1), np.float16), "w"))
+    for tensor in (*graph.input, *graph.output):
+        tensor.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    onnx.save(network, "set/sum.onnx")
+    assert verdicts(soundly.certify(listed, folder="out", float32=True)) == ["error"]
+
+
+def test_a_resumed_row_is_about_the_output_that_is_asked_for(listed):
+    write_list(listed.parent, ["sum.onnx,above_3.vnnlib,9"])
+    for name, verdict in (("y", "proved"), ("copy", "proved"), ("twice", "violated")):
+        network = summing()
+        network.graph.node.extend([node("Identity", "y", "copy"), node("Add", "y y", "twice")])
+        network.graph.output.add().CopyFrom(network.graph.output[0])
+        network.graph.output[1].name = "twice" if name == "y" else name
+        onnx.save(network, "set/sum.onnx")
+        batch, checked = (
+            soundly.certify(listed, folder="out", output=name),
+            soundly.recheck("out", listed),
+        )
+        assert batch.verdict == checked.shows == verdict
+        assert batch.assumptions == checked.assumptions and f"'{name}'" in str(batch.assumptions)
+
+
+def test_numpys_numbers_serve_as_options(listed):
+    options = {"timeout": np.int64(30), "seed": np.int64(1), "float32": np.False_}
+    assert verdicts(soundly.certify(listed, folder="out", **options)) == VERDICTS
+
+
+@pytest.mark.parametrize("text", ["", "mine\n", "line,network,property,verdict,my notes\n"])
+def test_a_summary_of_the_users_own_is_left_alone(listed, text):
+    (mine := Path("summary.csv")).write_text(text)
+    for write in (
+        lambda: soundly.certify(listed, folder="."),
+        lambda: soundly.certify(listed).save("."),
+    ):
+        with pytest.raises(soundly.InputError, match="summary.csv: .* left as it is"):
+            write()
+    assert mine.read_text() == text and sorted(os.listdir()) == ["set", "summary.csv"]

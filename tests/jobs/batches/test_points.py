@@ -85,3 +85,32 @@ def test_the_command_tells_a_file_from_a_folder(tmp_path):
     assert (tmp_path / "one.cert").is_file() and (tmp_path / "eps0.25/robustness.cert").is_file()
     lines = (tmp_path / "results/summary.csv").read_text().splitlines()
     assert [line.split(",")[2] for line in lines] == ["status", "certified", "broken"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"eps": "0.6"},
+        {"eps": ["0.4", "0.7"]},
+        {"norm": "2"},
+        {"clip": None},
+        {"delta": "0.3", "data": np.array([[1.0, 0]])},
+        {"data": ([[0.7, 0]], [0])},
+        {"data": ([[1.0, 0]], [1])},
+        {"network": [([[0.5, 0], [0, 1]], [0, 0])]},
+    ],
+)
+def test_nothing_is_resumed_for_another_question(change):
+    asked = {"network": [(np.eye(2), [0, 0])], "data": ([[1.0, 0]], [0]), "eps": "0.4", "jobs": 1}
+    asked |= {"clip": (0, 1), "seed": np.int64(0)}
+    assert soundly.robustness(**asked, folder="out").certified == 1
+    again, fresh = (soundly.robustness(**asked | change, folder=name) for name in ("out", None))
+    assert statuses(again) == statuses(fresh) and "resumed" not in again.evidence
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "robustness.cert"])
+def test_the_users_own_files_are_left_alone(name, tmp_path):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(soundly.InputError, match=f"{name}: .* left as it is"):
+        soundly.robustness(NETWORK, DATA, folder=".", **OPTIONS)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
