@@ -70,12 +70,20 @@ def reach(
     return replace(result, inputs=(loop,) if controller is None else (loop, controller))
 
 
-def load_loop(source: LoopSource, controller: NetworkSource | None, steps: int | None) -> Loop:
+def load_loop(
+    source: LoopSource,
+    controller: NetworkSource | None,
+    steps: int | None,
+    are_certified: bool = False,
+) -> Loop:
+    """Steps that `are_certified` come from a certificate, so it is at fault if they do not fit."""
     is_file = isinstance(source, str | os.PathLike)
     if not is_file and not isinstance(source, Mapping):
         raise InputError(f"a loop is a path or a dictionary, not {type(source).__name__}")
     with located(source) if is_file else nullcontext():
         table, line = read_table(source) if is_file else (source, no_line)
+        if are_certified:
+            insist((steps is None) == ("invariant" in table), "it was made for another loop")
 
         def network() -> Network:
             given = table.get("controller") if controller is None else controller
@@ -122,9 +130,7 @@ def _decide(loop: Loop, run: Run) -> Reachability:
         result = _unknown(tube, "timeout", "")
     if result is None:
         result = _unknown(tube, "the sets are too wide, and no search settles every step", "")
-    empty = "no state was found in the set that trajectories begin in, so the claim may be vacuous"
-    warnings = (empty,) * (not len(simulator.starts) and result.verdict != Verdict.VIOLATED)
-    return replace(result, samples=simulator.samples[:SHOWN], warnings=warnings)
+    return replace(result, samples=simulator.samples[:SHOWN])
 
 
 def _simulated(simulator: "Simulator", tube: Tube, steps: int) -> Reachability | None:
@@ -185,7 +191,7 @@ def recheck_loop(
     with decoding():
         steps = certificate.claim["steps"]
     insist(steps is None or (type(steps) is int and 0 < steps <= MAX_STEPS), "its steps are amiss")
-    loop = load_loop(inputs[0], [*inputs, None][1], steps)
+    loop = load_loop(inputs[0], [*inputs, None][1], steps, are_certified=True)
     for name, digest in hashes(loop).items():
         insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
     with decoding():
@@ -210,5 +216,6 @@ def recheck_loop(
         assumptions=answer.assumptions,
         evidence=answer.evidence,
         undecided=f"The loop itself asks for {steps_words(loop.own_steps)}." * differs,
+        warnings=answer.warnings,
         answer=answer,
     )

@@ -8,11 +8,19 @@ import numpy as np
 
 from ..models.loop.description import Loop
 from ..models.loop.evidence import Escape
-from ..models.numbers import Array, fraction, json_exact, json_float
+from ..models.loop.unrolling import unrolled
+from ..models.numbers import Array, exact_array, fraction, json_exact, json_float
+from ..models.property.unsafe_set import RowTable
 from ..report.loop import claim_words, escape_words, loop_assumptions, set_words, steps_words
 from ..verify.network.loop import Departure
+from ..verify.network.witness import confirm
 from ..verify.verdict import Verdict
 from .result import Result
+
+DRAWS = 4096
+MAYBE_EMPTY = (
+    "no state was found in the set that trajectories begin in, so the claim may be vacuous"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +73,23 @@ def _rows(values: Array) -> list[list[float | str]]:
     return [[json_float(value) for value in row] for row in values.tolist()]
 
 
+def _has_a_beginning(loop: Loop) -> bool:
+    """Whether the checker confirms a state in the set that trajectories begin in."""
+    if not loop.origin.where:
+        return True
+    problem, (lower, upper) = unrolled(loop, 0), loop.origin.outer
+    network, claim = problem.network, problem.beginnings
+    # The middle, and draws from a widened box that are clipped, so that faces and corners are hit.
+    shares = np.random.default_rng(0).uniform(-0.5, 1.5, (DRAWS, len(lower))).clip(0, 1)
+    shares[0] = 0.5
+    with np.errstate(all="ignore"):
+        points = np.nan_to_num(lower * (1 - shares) + upper * shares)
+        rows = RowTable(claim.cases[0], network.inputs, network.outputs)
+        excess = rows.values(points, network.evaluate(points))[:, 1:].max(axis=1)
+    likeliest = np.clip(exact_array(points[np.argsort(excess)[:4]]), *loop.ends(loop.origin, 0))
+    return any(confirm(network, claim, point) for point in likeliest)
+
+
 def result_of(loop: Loop, verdict: Verdict, sets: list[Array], **fields: Any) -> Reachability:
     boxes, target = np.array(sets), loop.target.outer
     if verdict == Verdict.PROVED and not loop.invariant:
@@ -76,6 +101,7 @@ def result_of(loop: Loop, verdict: Verdict, sets: list[Array], **fields: Any) ->
         verdict=verdict,
         claim=claim_words(loop),
         assumptions=loop_assumptions(loop),
+        warnings=() if verdict == Verdict.VIOLATED or _has_a_beginning(loop) else (MAYBE_EMPTY,),
         states=loop.states,
         lower=boxes[:, 0],
         upper=boxes[:, 1],

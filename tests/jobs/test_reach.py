@@ -152,9 +152,20 @@ def test_a_start_that_is_not_safe():
     assert result.verdict == "violated" and result.counterexample.start[0] > 1
 
 
-def test_an_empty_set_is_called_vacuous():
+@pytest.mark.parametrize("where", ["x^2 >= 2", "x < 0"])
+def test_an_empty_set_is_called_vacuous(where):
+    table = loop({"x": "x + 5"}, invariant={"x": [0, 1], "where": where})
     with pytest.warns(VacuityWarning):
-        reach(loop({"x": "x + 5"}, invariant={"x": [0, 1], "where": "x^2 >= 2"}))
+        result = reach(table)
+    with pytest.warns(VacuityWarning):
+        assert recheck(result, table).warnings == result.warnings
+
+
+@pytest.mark.parametrize("where", ["x^2 <= 0.01", "x <= -0.1", "0 <= x <= 0"])
+def test_a_set_with_a_state_in_it_is_not(where):
+    table = loop({"x": "x / 2"}, start={"x": ["-0.1", "0.1"], "where": where}, safe={"x": [-1, 1]})
+    result = reach(table, steps=2)
+    assert result and not result.warnings and not recheck(result, table).warnings
 
 
 def test_a_thin_set_with_an_escape_is_not_called_vacuous():

@@ -84,7 +84,8 @@ class Tube:
         loop, left = self.loop, self.loop.steps + 1 - len(self.sets)
         insist(1 <= steps <= min(most_steps(loop, MAX_STAGE), left), "a stage is too long")
         insist(len(cells) == len(loop.states), "a stage needs cells for each state")
-        insist(0 < math.prod(cells) <= most_cells(loop, steps), "a stage has no cells, or too many")
+        insist(min(cells) > 0, "a stage has no cells")
+        insist(math.prod(cells) <= most_cells(loop, steps), "a stage has too many cells")
         grid = self._cut(cells, is_fresh)
         noise = np.tile(outer_box(loop.disturbances), (len(grid), 1, steps))
         network, boxes = self._unrolled(steps).network, np.concatenate([grid, noise], axis=2)
@@ -116,7 +117,7 @@ class Tube:
     def repeat(self, step: int) -> None:
         """The plant is the same at all times, so back within that step's set, it all recurs."""
         insist(self.can_repeat(step), "the sets do not repeat")
-        period = len(self.sets) - 1 - step
+        period, self._latest = len(self.sets) - 1 - step, None
         while len(self.sets) <= self.loop.steps:
             self.sets.append(self.sets[-period])
 

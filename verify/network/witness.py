@@ -1,4 +1,4 @@
-"""Confirming a counterexample, in exact arithmetic."""
+"""Confirming a counterexample: in exact arithmetic, or where that leaves a doubt, by the rule."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -74,7 +74,7 @@ def never_meets(network: Network, point: Array, disjuncts: Sequence[tuple[Row, .
     fails = {
         row for (row,), is_open in zip(singles, proof.batch.open[0], strict=True) if not is_open
     }
-    on_inputs = (row for (row,) in singles if row.terms[-1][0][0] == "X")
+    on_inputs = (row for (row,) in singles if all(v == "X" for (v, _), _ in row.terms))
     fails.update(row for row in on_inputs if not row.holds({"X": point}))
     return all(fails.intersection(rows) for rows in disjuncts)
 

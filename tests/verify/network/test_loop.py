@@ -169,3 +169,11 @@ def test_another_loop(change):
 def test_another_number_of_steps(steps):
     certificate = replace(reach(CLIMB).certificate, claim={"steps": steps})
     assert recheck(certificate, CLIMB).verdict == "rejected"
+
+
+def test_steps_go_with_a_safe_set_and_none_with_an_invariant_one():
+    invariant = loop({"x": "x / 2"}, invariant={"x": [0, 1]})
+    endless = {key: value for key, value in CLIMB.items() if key != "steps"}
+    for made_for, checked in ((CLIMB, invariant), (invariant, CLIMB), (invariant, endless)):
+        result = recheck(reach(made_for), checked)
+        assert (result.verdict, result.reason) == ("rejected", "it was made for another loop")
