@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .errors import InputError, excerpt, located
+from .errors import InputError, case_hint, excerpt, located
 from .files import FilePath
 from .numbers import Rational, nearest_float, rational
 from .toml_file import as_table, read_table
@@ -168,7 +168,7 @@ def read_case(path: FilePath) -> Case:
 
 def _value(table: Mapping[str, Any], key: str, read: Callable[[Any], Any]) -> Any:
     if key not in table:
-        raise InputError(f"needs the key {key}")
+        raise InputError(f"needs the key {key}{case_hint(key, table)}")
     with located(key):
         return read(table[key])
 

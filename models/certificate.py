@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .array_files import member_bytes, parse_npy, read_archive
 from .errors import InputError, excerpt, located
-from .files import FilePath, read_bytes, replacing
+from .files import FilePath, replacing
 from .numbers import Array
 
 FORMAT = "soundly certificate"
@@ -59,9 +60,8 @@ class Certificate:
 
 def read_certificate(path: FilePath) -> Certificate:
     with located(path):
-        data = read_bytes(path, MAX_BYTES)
         try:
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            with read_archive(path, MAX_BYTES) as archive:
                 return _unpack(archive)
         except InputError:
             raise
@@ -69,27 +69,16 @@ def read_certificate(path: FilePath) -> Certificate:
             raise InputError(
                 f"is not a certificate, or is damaged ({excerpt(error, 80)[1:-1]})"
             ) from None
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise InputError(
                 f"is not a well-formed certificate ({excerpt(error, 80)[1:-1]})"
             ) from None
 
 
 def _unpack(archive: zipfile.ZipFile) -> Certificate:
-    members = archive.infolist()
-    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise ValueError("a member is neither stored nor deflated")
-    if len(set(archive.namelist())) != len(members):
-        raise ValueError("two members have one name")
-    unpacked = sum(member.file_size for member in members)
-    if unpacked > MAX_BYTES or archive.getinfo(_HEADER).file_size > MAX_HEADER_BYTES:
-        raise InputError("unpacks to more than the limit of 1 GiB, or 128 MiB of JSON")
-
-    def contents(name: str) -> bytes:
-        with archive.open(name) as stream:
-            return stream.read(archive.getinfo(name).file_size)
-
-    header = json.loads(contents(_HEADER))
+    if archive.getinfo(_HEADER).file_size > MAX_HEADER_BYTES:
+        raise InputError(f"holds more than the limit of {MAX_HEADER_BYTES >> 20} MiB of JSON")
+    header = json.loads(member_bytes(archive, _HEADER))
     if header["format"] != FORMAT:
         raise ValueError("its format is not ours")
     if header["version"] != VERSION:
@@ -98,21 +87,10 @@ def _unpack(archive: zipfile.ZipFile) -> Certificate:
         )
     claim, hashes, body = [dict(header[name]) for name in ("claim", "hashes", "body")]
     names = [name for name in archive.namelist() if name.endswith(".npy")]
-    arrays = {name.removesuffix(".npy"): _array(contents(name)) for name in names}
+    arrays = {name.removesuffix(".npy"): parse_npy(member_bytes(archive, name)) for name in names}
+    if any(array.ndim != 1 or array.dtype.kind not in "if" for array in arrays.values()):
+        raise ValueError("an array is not a flat list of numbers")
     # Shares stay single bytes, where a checker widens every other number to eight.
     if sum(len(a) for name, a in arrays.items() if not name.endswith("shares")) > MAX_ENTRIES:
         raise InputError(f"holds more than the limit of {MAX_ENTRIES:,} numbers")
     return Certificate(str(header["kind"]), claim, hashes, body, arrays)
-
-
-def _array(data: bytes) -> Array:
-    """np.load would allocate whatever size the header claims, before it reads any data."""
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    try:
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    except Exception:  # its tokeniser has errors of its own
-        raise ValueError("an array's header cannot be read") from None
-    if len(shape) != 1 or dtype.kind not in "if":
-        raise ValueError("an array is not a flat list of numbers")
-    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)

@@ -1,8 +1,6 @@
 """Inputs, with labels or without: from an .npz or .npy file, a CSV file, or arrays."""
 
-import csv
 import hashlib
-import io
 import os
 import re
 from collections.abc import Callable
@@ -15,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .array_files import read_npy, read_npz
-from .delimited import TITLE_LINES, cell_number
+from .delimited import cell_number, cells_in, rows_in, top_lines
 from .errors import InputError, excerpt, located
 from .files import read_text
 from .network.graph import Network, finite_weights
@@ -180,37 +178,31 @@ def _numbers(cells: list[str], delimiter: str) -> Array:
     if not _UNUSUAL.search(text):
         with suppress(ValueError):
             return np.array(cells, float)
-    return np.array([nearest_float(cell_number(cell.strip())) for cell in cells])
+    return np.array([nearest_float(cell_number(cell)) for cell in cells])
 
 
 def _read_csv(
     text: str, inputs: int, labelled: bool | None
 ) -> tuple[Array, list[Any] | None, list[int]]:
     """The first row's width says whether there are labels, if the caller does not."""
-    lines = io.StringIO(text, newline="").readlines()
     # A controller may well observe a target.
     label_names = _LABEL_NAMES - {"target"} if labelled is False else _LABEL_NAMES
-    start, delimiter, names_label = _first_row(lines, label_names)
+    start, delimiter, names_label = _first_row(text, label_names, inputs)
     if names_label and labelled is False:
         raise InputError("its header says that the first column is a label; take that column out")
     has_labels, rows, numbers = names_label or labelled, [], []
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for cells in reader:
-            filled = len(cells)
-            while filled and not cells[filled - 1].strip():
-                filled -= 1
-            if not filled:
-                continue
-            numbers.append(start + reader.line_num)
-            has_labels = filled != inputs if has_labels is None else has_labels
-            del cells[max(filled, inputs + has_labels) :]
+    for line, cells in rows_in(text, start, delimiter):
+        filled = len(cells)
+        while not cells[filled - 1]:
+            filled -= 1
+        numbers.append(line)
+        has_labels = filled != inputs if has_labels is None else has_labels
+        del cells[max(filled, inputs + has_labels) :]
+        with located(f"line {line}"):
             if len(cells) != inputs + has_labels:
                 wanted = f"{'a label and ' * has_labels}{inputs} inputs"
                 raise InputError(f"has {len(cells)} cells, not {wanted}")
             rows.append(_numbers(cells, delimiter))
-    except (csv.Error, InputError) as error:
-        raise InputError(f"line {start + reader.line_num}: {error}") from None
     table = np.array(rows, ndmin=2)
     first = [int(cell) if cell.is_integer() else cell for cell in table[:, :1].ravel().tolist()]
     if not has_labels and labelled is None and all(isinstance(cell, int) for cell in first):
@@ -221,21 +213,21 @@ def _read_csv(
     return (table[:, 1:], first, numbers) if has_labels else (table, None, numbers)
 
 
-def _first_row(lines: list[str], label_names: set[str]) -> tuple[int, str, bool]:
+def _first_row(text: str, label_names: set[str], inputs: int) -> tuple[int, str, bool]:
     """Lines of words above the numbers are a title or a header, which may name a label."""
     has_header = names_label = False
-    for number, line in enumerate(lines[:TITLE_LINES]):
-        delimiter = next((mark for mark in ";\t|," if mark in line), " ")
-        first, *rest = (cell.strip(' "\r\n').lower() for cell in line.split(delimiter))
+    for number, line in top_lines(text):
+        delimiter = next((mark for mark in ";\t|," if mark in line.strip()), " ")
+        first, *rest = (cell.lower() for cell in cells_in(line, delimiter))
         counted = rest in ([str(k + start) for k in range(len(rest))] for start in (0, 1))
         if counted and [first, *rest[:1]] == ["0", "1"] and not has_header:
-            raise InputError(
-                f"line {number + 1}: may be a header or a point; add a header in words"
-            )
-        if _NUMERIC.match(first) or (rest and not counted and all(map(_NUMERIC.match, rest))):
-            return number, delimiter, names_label
+            raise InputError(f"line {number}: may be a header or a point; add a header in words")
+        # A title may end in a year, but a row with a word for its label must not pass for one.
+        may_be_row = rest and not counted and (" " not in first or len(rest) == inputs)
+        if _NUMERIC.match(first) or (may_be_row and all(map(_NUMERIC.match, rest))):
+            return number - 1, delimiter, names_label
         if delimiter != " " and first not in label_names and label_names & set(rest):
-            raise InputError(f"line {number + 1}: the label must be the first column")
+            raise InputError(f"line {number}: the label must be the first column")
         has_header |= delimiter != " " and bool(first)
         names_label |= first in label_names
     raise InputError("has no rows of numbers")

@@ -1,6 +1,6 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -19,5 +19,17 @@ def located(place: object) -> Iterator[None]:
 
 def excerpt(text: object, length: int = 40) -> str:
     """Quote a user's text for a message: short, on one line, control characters escaped."""
-    text = str(text)
+    try:
+        text = str(text)
+    except ValueError:  # Python refuses to print an integer of more than 4,300 digits
+        return "a very long number"
     return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def case_hint(word: object, known: Iterable[object]) -> str:
+    """For the end of a message: the known spelling, if `word` differs from one only in case."""
+    wanted = word.casefold() if isinstance(word, str) else None
+    for other in known:
+        if isinstance(other, str) and other != word and other.casefold() == wanted:
+            return f"; letter case matters: {excerpt(word)} is not {excerpt(other)}"
+    return ""

@@ -1,14 +1,12 @@
 """A list of instances in VNN-COMP's form: a network, a property and a timeout on each line."""
 
-import csv
-import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .delimited import MAX_BYTES, TITLE_LINES, cell_number
+from .delimited import MAX_BYTES, cell_number, cells_in, rows_in, top_lines
 from .errors import InputError, excerpt, located
 from .files import FilePath, read_text
 from .numbers import nearest_float
@@ -59,26 +57,15 @@ class Instance:
 def read_instances(path: FilePath) -> list[Instance]:
     """Paths are taken from the list's own folder. Further columns are ignored."""
     with located(path):
-        lines = io.StringIO(read_text(path, MAX_BYTES), newline="").readlines()
-        start, delimiter, columns = _layout(lines, folder := Path(path).parent)
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-        instances, line = [], start
-        try:
-            for cells in reader:
-                first, line = line + 1, start + reader.line_num
-                cells = [cell.strip() for cell in cells]
-                if not any(cells) or cells[0].startswith("#") or _header(cells):
-                    continue
-                network, property, timeout = (
-                    cells[k] if 0 <= k < len(cells) else "" for k in columns
-                )
-                if "\n" in network + property + timeout:
-                    raise InputError(f"line {first}: a cell spans several lines; close its quote")
-                instances.append(
-                    Instance(first, folder, network, property, timeout, delimiter == ";")
-                )
-        except csv.Error as error:
-            raise InputError(f"line {line + 1}: {error}; is a quote misplaced?") from None
+        text, instances = read_text(path, MAX_BYTES), []
+        start, delimiter, columns = _layout(text, folder := Path(path).parent)
+        for line, cells in rows_in(text, start, delimiter):
+            if cells[0].startswith("#") or _header(cells):
+                continue
+            network, property, timeout = (cells[k] if 0 <= k < len(cells) else "" for k in columns)
+            if "\n" in network + property + timeout:
+                raise InputError(f"line {line}: a cell spans several lines; close its quote")
+            instances.append(Instance(line, folder, network, property, timeout, delimiter == ";"))
         if not instances:
             raise InputError("lists no instances")
     return instances
@@ -95,29 +82,25 @@ def _header(cells: list[str]) -> list[int] | None:
     return [network, property, 2 if timeout < 0 and max(network, property) == 1 else timeout]
 
 
-def _layout(lines: list[str], folder: Path) -> tuple[int, str, list[int]]:
+def _layout(text: str, folder: Path) -> tuple[int, str, list[int]]:
     """Where the instances start, their delimiter, and their three columns."""
-    for number, line in enumerate(lines[:TITLE_LINES]):
+    for number, line in top_lines(text):
         if line.lstrip().startswith("#"):
             continue
-        splits = {mark: [cell.strip() for cell in next(_cells(line, mark), [])] for mark in ";\t|,"}
+        splits = {mark: cells_in(line, mark) for mark in ";\t|,"}
         for mark, cells in splits.items():
             if columns := _header(cells):
-                return number + 1, mark, columns
+                return number, mark, columns
             network, property = (_place(kind.search, cells) for kind in _FILES)
             if min(network, property) >= 0 and network != property:
-                return number, mark, [network, property, max(network, property) + 1]
+                return number - 1, mark, [network, property, max(network, property) + 1]
         # An instance with a slip in it must not pass for a title.
         mark, cells = max(splits.items(), key=lambda split: len(split[1]))
         if len(cells) > 1 and _is_no_title(cells, folder):
-            return number, mark, [0, 1, 2]
+            return number - 1, mark, [0, 1, 2]
         if len(cells) == 1 and any(kind.search(cells[0].split(" ")[0]) for kind in _FILES):
-            raise InputError(f"line {number + 1}: needs network, property, timeout, with commas")
+            raise InputError(f"line {number}: needs network, property, timeout, with commas")
     raise InputError("is not a list of instances, with network, property, timeout on each line")
-
-
-def _cells(line: str, mark: str) -> Iterator[list[str]]:
-    return csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True)
 
 
 def _is_no_title(cells: list[str], folder: Path) -> bool:

@@ -21,10 +21,13 @@ if TYPE_CHECKING:  # gmpy2 has no type information, and mpq follows Fraction's i
     from math import gcd as gcd
     from math import lcm
 
+    def iroot(value: int, degree: int) -> tuple[int, bool]: ...
+
     Rational = Fraction
     Integer = int
 else:
     from gmpy2 import gcd as gcd
+    from gmpy2 import iroot as iroot
     from gmpy2 import lcm
     from gmpy2 import mpq as Rational
     from gmpy2 import mpz as Integer

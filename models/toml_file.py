@@ -5,10 +5,21 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .errors import InputError, excerpt
-from .files import FilePath, read_text
+from .errors import InputError, case_hint, excerpt
+from .files import FilePath, read_text, with_newlines
 
 MAX_BYTES = 1 << 26
+MAX_DEPTH = 100
+MAX_DIGITS = 4_300
+"""Of an integer. It is Python's own limit on decimal ones."""
+_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_LONG_KEY = re.compile(
+    rf"(?:^[ \t\[]*+|[{{,][ \t]*+)(?:{_KEY}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}", re.M
+)
+"""tomllib takes quadratic time and memory over one."""
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
+_TOO_LONG = f"has an integer of more than {MAX_DIGITS:,} digits; put it in quotes"
+_WORDS = ("true", "false", "inf")
 
 Line = Callable[..., str]
 """From some nested keys to the start of a message about them, such as 'line 7: '."""
@@ -16,14 +27,42 @@ Line = Callable[..., str]
 
 def read_table(path: FilePath) -> tuple[dict[str, Any], Line]:
     """A number with a point or an exponent stays text, so that 0.1 can be one tenth."""
-    source = read_text(path, MAX_BYTES)
+    source = with_newlines(read_text(path, MAX_BYTES))
+    if _LONG_KEY.search(source):
+        raise InputError(_TOO_DEEP)
     try:
         table = tomllib.loads(source, parse_float=lambda digits: digits.replace("_", ""))
-    except ValueError as error:
-        raise InputError(f"is not valid TOML: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"is not valid TOML: {_explained(str(error), source)}") from None
+    except ValueError:
+        raise InputError(_TOO_LONG) from None
     except RecursionError:
-        raise InputError("is nested too deeply") from None
+        raise InputError(_TOO_DEEP) from None
+    _check_sizes(table)
     return table, lambda *keys: _line_of(source, keys)
+
+
+def _explained(message: str, source: str) -> str:
+    """tomllib gives the place only in its message."""
+    if not (place := re.search(r" \(at line (\d+), column (\d+)\)$", message)):
+        return message[:200]
+    rest = source.split("\n", line := int(place[1]))[line - 1][int(place[2]) - 1 :]
+    word = re.split(r"\b(?<=\w)", rest[:10])[0].lstrip("+-")
+    hint = "; write a decimal point" if re.match(r",\d", rest) else case_hint(word, _WORDS)
+    hint = hint if rest[:1].isascii() else f"; {excerpt(rest[0])} has no place here"
+    return message[: place.start()][:200] + place[0] + hint
+
+
+def _check_sizes(table: dict[str, Any]) -> None:
+    level: list[Any] = [table]
+    for _ in range(MAX_DEPTH + 1):
+        groups = (group.values() if type(group) is dict else group for group in level)
+        values = [value for group in groups for value in group]
+        if max((abs(v) for v in values if type(v) is int), default=0) >= 10**MAX_DIGITS:
+            raise InputError(_TOO_LONG)
+        if not (level := [value for value in values if type(value) in (dict, list)]):
+            return
+    raise InputError(_TOO_DEEP)
 
 
 def no_line(*keys: object) -> str:
@@ -52,5 +91,7 @@ def as_table(value: Any, keys: tuple[str, ...] = ()) -> Mapping[Any, Any]:
         raise InputError(f"expected a table, not {excerpt(value)}")
     for key in value if keys else ():
         if key not in keys:
-            raise InputError(f"the key {excerpt(key)} is not one of {', '.join(keys)}")
+            raise InputError(
+                f"the key {excerpt(key)} is not one of {', '.join(keys)}{case_hint(key, keys)}"
+            )
     return value

@@ -101,7 +101,7 @@ def _answer(network: Network, question: Question, method: str, solver: str, run:
 
 
 def question_of(network: Network, margin: Any, box: Any, point: Any, within: Any) -> Question:
-    centre = None if point is None else read_point(point)
+    centre = None if point is None else read_point(point, network.inputs)
     return Question(_margin(margin, network), _region(box, centre, within), centre)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ...models.errors import InputError, excerpt
+from ...models.errors import InputError, case_hint, excerpt
 from ...models.notes.blocks import BadLine, Definition, Statement, parse_line
 from ...models.notes.documents import Document, Passage
 from ...models.notes.trees import Node, NotUnderstood
@@ -40,7 +40,8 @@ class _Worksheet:
                 raise NotUnderstood(f"it needs {name}, whose definition failed")
             if name not in self.names:
                 column = len(re.split(rf"(?<!\w){name}(?!\w)", line.text)[0])
-                raise BadLine(f"{excerpt(name)} is not defined by := or by `for all`", column)
+                hint = case_hint(name, [*symbols, *self.names])
+                raise BadLine(f"{excerpt(name)} is not defined by := or by `for all`{hint}", column)
         self.work.renew()
         return Evaluator({name: self.names[name] for name in used}, self.work)
 

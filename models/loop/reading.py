@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..network.graph import Network
 from ..notes.blocks import Definition, Statement, parse_line
 from ..notes.trees import Node, Written
@@ -243,7 +243,10 @@ class _Reader:
         known = (self.names - loop.definitions.keys()) | {"pi", *ARGUMENTS}
         for name, formula in loop.definitions.items():
             for unknown in sorted(formula.node.free_names() - known):
-                raise InputError(f"{formula.place}: {excerpt(unknown)} is not defined before it")
+                raise InputError(
+                    f"{formula.place}: {excerpt(unknown)} is not defined before it"
+                    + case_hint(unknown, known)
+                )
             known.add(name)
         unrolled(loop, 1)
 

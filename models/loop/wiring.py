@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, case_hint, excerpt
 from ..network.activations import RELU, Activation
 from ..network.curves import COSINE, SINE, SQUARE
 from ..network.graph import Affine, GraphBuilder
@@ -107,7 +107,8 @@ class Wiring:
             return as_term(rational(node.data.value))
         if node.kind == "name":
             if node.data not in scope:
-                raise InputError(f"{excerpt(node.data)} is not known here")
+                hint = case_hint(node.data, scope)
+                raise InputError(f"{excerpt(node.data)} is not known here{hint}")
             return scope[node.data]
         if node.kind == "call" and not node.data:
             name, *arguments = node.parts
@@ -141,7 +142,10 @@ class Wiring:
 
     def _call(self, name: str, arguments: list[Term]) -> Term:
         if name not in ARGUMENTS:
-            raise InputError(f"the function {excerpt(name)} is not one of {', '.join(ARGUMENTS)}")
+            raise InputError(
+                f"the function {excerpt(name)} is not one of {', '.join(ARGUMENTS)}"
+                + case_hint(name, ARGUMENTS)
+            )
         if len(arguments) != ARGUMENTS[name]:
             raise InputError(f"{name} takes {ARGUMENTS[name]} arguments, not {len(arguments)}")
         x, *others = arguments

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, case_hint, excerpt
 from ..numbers import Array, Rational
 from ..sparse import blocks, distinct_runs, offsets, run_numbers, run_starts, runs_of
 from .floats import AT_ONCE, NumberTable
@@ -15,6 +15,7 @@ from .names import Name, Names, text
 from .objectives import as_discount
 
 MAX_STATES, MAX_EDGES = 10_000_000, 50_000_000
+MAX_AMOUNTS, MAX_AMOUNT_ENTRIES = 1_000, 1 << 29
 
 
 def place(state: Name, action: Name) -> str:
@@ -80,12 +81,14 @@ def from_outcomes(
         if outcome.successor in numbers:
             continue
         if (number := by_text.get(text(outcome.successor))) is None:
+            hint = case_hint(outcome.successor, by_text)
             raise InputError(
-                f"{where(k)}: there is no state {excerpt(text(outcome.successor))}; "
-                "a terminal state must be listed too, with no action"
+                f"{where(k)}: there is no state {excerpt(text(outcome.successor))}"
+                + (hint or "; a terminal state must be listed too, with no action")
             )
         numbers[outcome.successor] = number
     names = dict.fromkeys([REWARD, *(name for outcome in outcomes for name in outcome.amounts)])
+    check_amounts(len(names), len(outcomes))
     edges = Edges(
         np.array([numbers[outcome.state] for outcome in outcomes], np.intp),
         np.array([actions.setdefault(o.action, len(actions)) for o in outcomes], np.intp),
@@ -157,6 +160,12 @@ def check_size(states: int, edges: int) -> None:
     for count, most, what in ((states, MAX_STATES, "states"), (edges, MAX_EDGES, "transitions")):
         if count > most:
             raise InputError(f"has more than the limit of {most:,} {what}")
+
+
+def check_amounts(count: int, edges: int) -> None:
+    """Each reward or cost may take a place for every edge."""
+    if count > (most := min(MAX_AMOUNTS, MAX_AMOUNT_ENTRIES // max(edges, 1))):
+        raise InputError(f"has more than the limit of {most:,} rewards and costs")
 
 
 def outcomes_of(mdp: Mdp, number: Callable[[Any], Any]) -> Iterator[Outcome]:

@@ -3,7 +3,7 @@
 import unicodedata
 
 from ..delimited import Row, cell_number, read_table
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..files import FilePath
 from .building import Outcome, from_outcomes, place
 from .model import REWARD, Mdp
@@ -41,8 +41,20 @@ def read_csv(path: FilePath) -> Mdp:
             )
         _refuse_misspellings("state", states, {outcome.successor for outcome in outcomes})
         _refuse_misspellings("label", label_lines, set())
-        mdp = from_outcomes(list(states), outcomes, lambda k: f"line {lines[k]}: ")
+        try:
+            mdp = from_outcomes(list(states), outcomes, lambda k: f"line {lines[k]}: ")
+        except InputError as error:
+            raise InputError(f"{error}{_action_hint(outcomes)}") from None
         return mdp.labelled(labels)
+
+
+def _action_hint(outcomes: list[Outcome]) -> str:
+    """An action in two spellings is two actions, neither of which sums to 1."""
+    seen: dict[tuple[Name, str], Name] = {}
+    for state, action, *_ in outcomes:
+        if (other := seen.setdefault((state, str(action).casefold()), action)) != action:
+            return case_hint(action, [other])
+    return ""
 
 
 def _refuse_misspellings(kind: str, lines: dict[str, int], entered: set[Name]) -> None:

@@ -13,12 +13,13 @@ from ..files import FilePath
 from ..numbers import Array
 from ..run import Run
 from ..sparse import run_numbers
-from .building import Rows, check_size
+from .building import Rows, check_amounts, check_size
 from .floats import NumberTable
 from .listed import Numerals, from_listing, lines_of, other_type
-from .model import REWARD, Mdp
+from .model import REWARD, Mdp, check_labels
 
 Lines = Iterator[tuple[int, bytes]]
+MAX_NAMES_LENGTH = 50_000
 _KEYS = ("type", "value_type", "parameters", "reward_models", "nr_states", "nr_choices")
 _REWARDS = re.compile(rb"\s*(?:\[([^\]]*)\])?(.*)", re.S)
 _WORDS = re.compile(r'"([^"]*)"|(\S+)')
@@ -36,6 +37,12 @@ def read_drn(path: FilePath, run: Run) -> Mdp:
         return body.model(header, names)
 
 
+def _first_word(text: bytes) -> tuple[bytes, bytes]:
+    """And the rest."""
+    parts = text.split(None, 1)
+    return (parts[0], parts[1]) if len(parts) == 2 else (text.strip(), b"")
+
+
 def _words(text: str) -> list[str]:
     """Up to a comment."""
     found = list(takewhile(lambda word: not word[1].startswith("//"), _WORDS.findall(text)))
@@ -50,13 +57,16 @@ def _header(lines: Lines) -> dict[str, str]:
     for number, raw in lines:
         if not (line := raw.decode(errors="replace").strip()) or line.startswith("//"):
             continue
-        if line == "@model":
+        if line.lower() == "@model":
             break
-        if match := re.fullmatch(r"@(\w+):?(.*)", line):
-            key, line = match[1], match[2].strip()
+        if match := re.fullmatch(r"@(\w+)\s*:?(.*)", line):
+            key, line = match[1].lower(), match[2].strip()
         if key not in _KEYS:
             raise InputError(f"line {number}: {excerpt(key or line)} is not part of a DRN header")
-        header[key] = value = f"{header.get(key, '')} {line}".strip()
+        value = f"{header.get(key, '')} {line}".strip()
+        header[key] = value = value.lower() if key == "value_type" else value
+        if key == "reward_models" and len(value) > MAX_NAMES_LENGTH:
+            raise InputError(f"line {number}: is past the limit of {MAX_NAMES_LENGTH:,} characters")
         if key == "type" and value.upper() not in ("", "DTMC", "MDP"):
             raise InputError(f"line {number}: {other_type(excerpt(value))}")
         if value and (
@@ -98,14 +108,18 @@ class _Body:
                 if head.isdigit() and rest[:1] == b":":
                     successor.append(int(head))
                     probability.append(numerals[rest[1:]])
-                elif head == b"action":
+                    continue
+                if head != b"action" and head != b"state":
+                    head, rest = _first_word(line)
+                    head = head.lower()
+                if head == b"action":
                     if (form := action_forms.get(rest)) is None:
                         form = action_forms[rest] = self._action(rest)
                     self._action_form.append(form)
                     self._first_edge.append(len(successor))
                     self._action_line.append(number)
                 elif head == b"state":
-                    state, _, rest = rest.partition(b" ")
+                    state, rest = _first_word(rest)
                     if state != b"%d" % len(self._state_form):
                         raise InputError(f"expected state {len(self._state_form)}")
                     if (form := state_forms.get(rest)) is None:
@@ -149,7 +163,7 @@ class _Body:
         if others:
             raise InputError(f"{excerpt(others[0])} follows an action's rewards")
         label = name.decode(errors="replace").strip()
-        self._actions.append((places, "" if label == "__NOLABEL__" else label))
+        self._actions.append((places, "" if label.upper() == "__NOLABEL__" else label))
         return len(self._actions) - 1
 
     def model(self, header: dict[str, str], names: list[str]) -> Mdp:
@@ -187,6 +201,8 @@ class _Body:
                 raise InputError(f"line {lines[is_wrong.argmax()]}: {message}")
         for edge in np.flatnonzero((successor < 0) | (successor >= size))[:1].tolist():
             raise InputError(f"{where(edge)}: there is no state {successor[edge]}")
+        check_size(size, len(successor))
+        check_amounts(self._rewards, len(successor))
         owner, amounts = run_numbers(first_choice), {}
         for k, name in enumerate(names or [REWARD] * self._rewards):
             of_state, of_action = _column(self._states, k), _column(self._actions, k)
@@ -197,6 +213,7 @@ class _Body:
         for form, (_, words) in enumerate(self._states):
             for word in words:
                 marks.setdefault(word, []).append(form)
+        check_labels(len(marks), size)
         labels = {word: np.isin(state_form, forms) for word, forms in marks.items()}
         actions = {name: None for _, name in self._actions}
         number = {name: k for k, name in enumerate(actions)}

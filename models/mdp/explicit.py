@@ -11,17 +11,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..files import PACKERS, FilePath
 from ..numbers import Array
 from ..sparse import run_starts
-from .building import Rows, check_size
+from .building import Rows, check_amounts, check_size
 from .floats import NumberTable
 from .listed import Numerals, from_listing, lines_of, other_type
-from .model import REWARD, Mdp
+from .model import REWARD, Mdp, check_labels
 
 if TYPE_CHECKING:
     from ..prism.scope import Scope
+
+
+_TITLE = re.compile(r'Reward\s+structure\s*:?\s*"(.+)"', re.I)
+_LABEL = re.compile(r'(?<![0-9])([0-9]+)\s*=\s*"([^"]*)"')
 
 
 class _Lines:
@@ -36,7 +40,7 @@ class _Lines:
             self.number, self.text = self.number + 1, text
             if (words := self.text.split()) and words[0][:1] != b"#":
                 yield words
-            elif words and self.number < 10:
+            elif words and len(self.comments) < 1000:
                 self.comments += self.text.decode(errors="replace")
 
 
@@ -73,15 +77,13 @@ def _read_matrix(path: FilePath, numerals: Numerals, is_vector: bool = False) ->
     actions = {b"": 0}
     with _reading(path) as lines:
         counts = [*map(int, next(iter(lines), []))]
-        if kind := re.search(
-            r"\((?!DTMC|MDP)(\w+)\)", lines.comments if "Transitions" in lines.comments else ""
-        ):
+        if kind := re.search(r"Transitions\s*\((?!DTMC|MDP)(\w{1,20})\)", lines.comments, re.I):
             raise InputError(other_type(kind[1]))
         if len(counts) == 4:
             raise InputError(other_type("POMDP"))
         if len(counts) not in ((2,) if is_vector else (2, 3)) or min(counts) < 0:
             raise InputError("expected the numbers of states and of entries")
-        check_size(counts[0], counts[-1])
+        check_size(counts[0], max(counts[1:]))
         width = 1 if is_vector else len(counts)
         for words in lines:
             if len(words) > width + 2 - is_vector or len(line) == counts[-1]:
@@ -147,6 +149,8 @@ def read_explicit(given: FilePath) -> Mdp:
     labels = next((_read_labels(file, size) for file in _beside(path, "lab")), {})
     notes = []
     if "init" not in labels:
+        if hint := case_hint("init", labels):
+            raise InputError(f"{given}: no .lab file names an initial state{hint}")
         labels["init"] = np.arange(size) == 0
         notes.append("No .lab file names an initial state, so it is state 0.")
     if len(stuck):
@@ -175,8 +179,10 @@ def _rewards(path: Path, numerals: Numerals, moves: _Matrix, edges: Array) -> di
     for expected, (number, same) in enumerate(groupby(numbered, lambda entry: entry[0]), 1):
         if number != expected:
             raise InputError(f"{next(same)[2]}: no reward file beside it has the number {expected}")
+    with located(path):
+        check_amounts(numbered[-1][0] if numbered else 0, len(state))
     read = [(n, kind, f, _read_matrix(f, numerals, kind == "srew")) for n, kind, f in numbered]
-    titles = [re.search(r'Reward structure:? "(.+)"', found.comments) for *_, found in read]
+    titles = [_TITLE.search(found.comments) for *_, found in read]
     amounts: dict[str, Array] = {}
     sources: dict[tuple[str, int | str], Path] = {}
     for (number, kind, file, found), title in zip(read, titles, strict=True):
@@ -213,10 +219,11 @@ def _rewards(path: Path, numerals: Numerals, moves: _Matrix, edges: Array) -> di
 def _read_labels(path: Path, size: int) -> dict[str, Array]:
     with _reading(path) as lines:
         next(iter(lines), None)
-        pattern, text = r'([0-9]+)="([^"]*)"', lines.text.decode(errors="replace")
-        names = {int(number): name for number, name in re.findall(pattern, text)}
-        if not names or re.sub(pattern, "", text).strip():
+        text = lines.text.decode(errors="replace")
+        names = {int(number): name for number, name in _LABEL.findall(text)}
+        if not names or _LABEL.sub("", text).strip():
             raise InputError('expected the labels\' names, as in 0="init" 1="deadlock"')
+        check_labels(len(names), size)
         labels = {name: np.zeros(size, bool) for name in names.values()}
         for _ in lines:
             head, marks = lines.text.split(b":")
@@ -235,7 +242,7 @@ def _read_states(path: Path, size: int) -> "Scope":
         names = b"".join(next(iter(lines), [])).decode().strip("()").split(",")
         are_bools = []
         for state, words in enumerate(lines):
-            head, _, rest = b"".join(words).partition(b":")
+            head, _, rest = b"".join(words).lower().partition(b":")
             if int(head) != state or len(row := rest.strip(b"()").split(b",")) != len(names):
                 raise InputError(f"expected state {state}, with {len(names)} values")
             are_bools = are_bools or [cell in truths for cell in row]

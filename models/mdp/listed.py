@@ -1,6 +1,5 @@
 """What the model checkers' formats share: numbered states, initial states, unnamed choices."""
 
-import codecs
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..files import FilePath, read_bytes
+from ..errors import InputError, case_hint
+from ..files import FilePath, read_undecoded
 from ..numbers import Array, Rational, parse_number
 from ..sparse import distinct, run_starts
 from .building import Rows, from_rows
@@ -34,7 +33,7 @@ class Numerals(dict[bytes, int]):
 
 
 def lines_of(path: FilePath) -> Iterator[bytes]:
-    data = read_bytes(path, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
+    data = read_undecoded(path, MAX_BYTES)
     return io.BytesIO(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
 
 
@@ -54,7 +53,9 @@ def from_listing(
     """It starts in the states labelled init. Names of actions may be empty, or repeat."""
     size, notes = int(rows.state[-1]) + 1, list(notes)
     if not (initial := np.flatnonzero(labels.get("init", False)).tolist()):
-        raise InputError("has no initial state: none has the label init")
+        raise InputError(
+            f"has no initial state: none has the label init{case_hint('init', labels)}"
+        )
     if stuck := np.count_nonzero(labels.get("deadlock", False)):
         notes.append(
             f"A state with no choice stays where it is ({stuck:,} have the label deadlock)."

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..numbers import Array, Rational, each, zeros
 from ..sparse import distinct, distinct_runs, run_numbers, runs_of
 from .floats import NumberTable, given_number
@@ -25,10 +25,20 @@ from .table import Table
 if TYPE_CHECKING:
     from ..prism.scope import Scope
 
+MAX_MARKS = 1 << 30
+"""A label takes a byte for each state."""
 REWARD, STEPS = "reward", "(steps)"
 INITIAL = States(("init",))
 MANY_EDGES = 200_000
 """From here SciPy's products repay its import."""
+
+
+def check_labels(count: int, states: int) -> None:
+    if count * states > MAX_MARKS:
+        raise InputError(
+            f"has {count:,} labels and {states:,} states, whose product is past the limit of "
+            f"{MAX_MARKS:,}"
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,7 +160,8 @@ class Mdp:
 
     def number_of(self, name: Name) -> int:
         if text(name) not in self.numbers:
-            raise InputError(f"there is no state {excerpt(text(name))}")
+            hint = case_hint(name, self.numbers)
+            raise InputError(f"there is no state {excerpt(text(name))}{hint}")
         return self.numbers[text(name)]
 
     def members(self, states: States) -> Array:
@@ -167,7 +178,10 @@ class Mdp:
                 found[self.numbers[name]] = True
             else:
                 labels = ", ".join(map(excerpt, list(self.labels)[:10])) or "none"
-                raise InputError(f"there is no label or state {excerpt(name)} (labels: {labels})")
+                raise InputError(
+                    f"there is no label or state {excerpt(name)} (labels: {labels})"
+                    + case_hint(name, [*self.labels, *self.numbers])
+                )
         return found ^ states.negated
 
     def amount_name(self, name: str) -> str:
@@ -234,6 +248,7 @@ class Mdp:
 
     def labelled(self, labels: Mapping[str, Any]) -> "Mdp":
         """With these labels too. Each is some states, or a function that says which."""
+        check_labels(len(self.labels.keys() | labels.keys()), self.size)
         found = dict(self.labels)
         for name, states in labels.items():
             with located(f"label {excerpt(name)}"):

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..delimited import cell_number, read_table, write_table
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..files import FilePath
 from ..numbers import Array, zeros
 from .building import place
@@ -81,15 +82,17 @@ def _is_terminal(mdp: Mdp, state: int) -> bool:
 def _by_choice(mdp: Mdp, entries: Iterable[Entry]) -> dict[int, tuple[str, Any]]:
     """Each listed choice's place and number. Whatever is said of a terminal state is ignored."""
     found: dict[int, tuple[str, Any]] = {}
+    offers = cache(lambda s: {text(mdp.action_of(c)): c for c in mdp.choices_of(s)})
     for line, state, action, number in entries:
         with located(where := line + place(state, action)):
             owner, number = mdp.number_of(state), given_number(number)
-            offered = {text(mdp.action_of(choice)): choice for choice in mdp.choices_of(owner)}
+            offered = offers(owner)
             if _is_terminal(mdp, owner) or (text(action) not in offered and number == 0):
                 continue
             if text(action) not in offered:
                 raise InputError(
                     f"the state offers only {', '.join(map(excerpt, list(offered)[:10]))}"
+                    + case_hint(action, offered)
                 )
             if offered[text(action)] in found:
                 raise InputError("is listed twice")

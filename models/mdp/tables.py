@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..files import FilePath
 from ..toml_file import Line, as_table, no_line, read_table
 from .building import Outcome, completed, from_outcomes, place
@@ -37,10 +37,10 @@ def _from_table(table: Mapping[str, Any], line: Line) -> Mdp:
 
 def table_outcomes(table: Any, number: Callable[[Any], Any], line: Line) -> Iterator[Outcome]:
     for key in as_table(table):
-        if key not in ("states", "discount", "start", "labels"):
-            raise InputError(
-                f"{line(key)}the key {excerpt(key)} is not one of states, discount, start, labels"
-            )
+        try:
+            as_table({key: None}, ("states", "discount", "start", "labels"))
+        except InputError as error:
+            raise InputError(f"{line(key)}{error}") from None
     if not isinstance(table.get("states"), Mapping):
         raise InputError("has no states; each is a table such as [states.home]")
     for state, actions in table["states"].items():
@@ -73,7 +73,10 @@ def _action_outcomes(
     }
     for name, table in varying.items():
         for key in table.keys() - successors.keys():
-            raise InputError(f"{excerpt(name)} names {excerpt(key)}, which is not a successor")
+            raise InputError(
+                f"{excerpt(name)} names {excerpt(key)}, which is not a successor"
+                + case_hint(key, successors)
+            )
     for successor, probability in successors.items():
         here = (
             fixed | {n: number(t.get(successor, 0)) for n, t in varying.items()}

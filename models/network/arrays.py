@@ -12,7 +12,7 @@ from ..array_files import read_mat, read_npy, read_npz
 from ..errors import InputError, excerpt, located
 from ..files import FilePath
 from ..numbers import Array
-from .graph import GraphBuilder, Network, finite_weights
+from .graph import MAX_WEIGHTS, GraphBuilder, Network, finite_weights
 from .named_activations import Activations, activate, names_by_layer
 from .operators import Dense
 
@@ -53,6 +53,9 @@ def network_from_arrays(layers: Layers, activation: Activations | None = None) -
 def read_layers(path: FilePath) -> Layers:
     """From lists `weights` and `biases`, from w1, b1, w2, ..., or from one lone matrix."""
     stored = READERS[Path(path).suffix.lower()](path)
+    parts = (part for a in stored.values() for part in (a.flat if a.dtype == object else [a]))
+    if sum(map(np.size, parts)) > MAX_WEIGHTS:
+        raise InputError(f"holds more than the limit of {MAX_WEIGHTS:,} weights")
     if "weights" not in stored and len(stored) == 1:
         return list(stored.values())
     if "weights" in stored:
@@ -111,7 +114,8 @@ def real_array(name: str, values: Any) -> Array:
             # A copy, so that later changes to the user's arrays cannot reach the network.
             array = np.array(values, None if hasattr(values, "dtype") else object)
             if array.dtype.kind in "biufO":
-                return finite_weights(array)
+                is_short = array.dtype.kind in "iu" and array.itemsize < 8  # so float64 holds it
+                return finite_weights(array.astype(float) if is_short else array)
         except InputError:
             raise
         except (TypeError, ValueError, OverflowError):

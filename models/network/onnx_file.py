@@ -1,6 +1,7 @@
 """Reading an ONNX file: its input, its output, its constants and the order of its nodes."""
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,39 +9,71 @@ from typing import Any
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, numpy_helper
+from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, external_data_helper
 
 from ..errors import InputError, excerpt, located
-from ..files import FilePath, read_bytes
+from ..files import FilePath, past_limit, read_bytes
 from ..numbers import Array
-from .graph import GraphBuilder, Network, finite_weights
+from .graph import MAX_WEIGHTS, GraphBuilder, Network, finite_weights
 from .onnx_nodes import RULES, attribute_type
-from .onnx_tails import find_cut, operator_name
+from .onnx_tails import find_cut, operator_name, stored_array
 from .tensors import Shape, Tensor, Value, computed, weights
 
 MAX_BYTES = 1 << 30
+MAX_EXTERNAL_BYTES = 1 << 31
 MAX_AXES = 32
+MAX_OUTPUTS = 1_000
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _DOMAINS = (*_STANDARD_DOMAINS, "ai.onnx.ml")
 
 
 def load_model(path: FilePath) -> ModelProto:
-    """The model with its external weights, which the library looks for only in its folder."""
+    """The model with its external weights."""
     try:
         model = onnx.load_model_from_string(read_bytes(path, MAX_BYTES))
     except DecodeError:
         raise InputError("is not an ONNX model, or is cut short") from None
-    try:
-        onnx.load_external_data_for_model(model, str(Path(path).parent))
-    except (onnx.checker.ValidationError, OSError, TypeError, ValueError) as error:
-        raise InputError(f"its external weights cannot be read: {error}") from None
+    graph = model.graph
+    tensors = [*graph.initializer, *(a.t for node in graph.node for a in node.attribute)]
+    with located("its external weights cannot be read"):
+        try:
+            _load_external([t for t in tensors if t.data_location == t.EXTERNAL], Path(path).parent)
+        except InputError:
+            raise
+        except (
+            onnx.checker.ValidationError,
+            OSError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise InputError(excerpt(error, 300)[1:-1]) from None
     return model
+
+
+def _load_external(tensors: list[TensorProto], folder: Path) -> None:
+    """Many tensors may name the same bytes, so all are measured before any is read."""
+    size = 0
+    for tensor in tensors:
+        given = {entry.key: entry.value for entry in tensor.external_data}
+        file = Path(os.path.realpath(folder / (location := given.get("location", ""))))
+        if not file.is_relative_to(os.path.realpath(folder)):
+            raise InputError(f"{excerpt(location, 80)} lies outside the model's folder")
+        rest = file.stat().st_size - int(given.get("offset", 0))
+        size += max(int(given.get("length", 0)) or rest, 0)
+    if size > MAX_EXTERNAL_BYTES:
+        raise past_limit(MAX_EXTERNAL_BYTES)
+    for tensor in tensors:
+        external_data_helper.load_external_data_for_tensor(tensor, str(folder))
+        tensor.data_location = TensorProto.DEFAULT
 
 
 def network_from_onnx(model: ModelProto, output: str | None = None) -> Network:
     """The chosen output as a function of the input. A classifier's tail is left off."""
     reader, names = _Reader(model), [value.name for value in model.graph.output]
+    if len(names) > MAX_OUTPUTS:
+        raise InputError(f"has more than the limit of {MAX_OUTPUTS:,} outputs")
     listed = ", ".join(map(excerpt, names[:10])) or "none"
     if output is not None and output not in names:
         raise InputError(f"has no output {excerpt(output)}; its outputs are {listed}")
@@ -107,6 +140,8 @@ class _Reader:
         name, shape = model_input(model)
         self.graph = GraphBuilder(math.prod(shape))
         self.values: dict[str, Value] = {name: Tensor(0, shape)}
+        self._constants = 0
+        """How many entries the nodes have made, as a few bytes can ask for millions."""
 
     def evaluate(self, output: str) -> Value:
         for label, node in needed_nodes(self.model, output):
@@ -145,6 +180,12 @@ class _Reader:
                 f"({excerpt(error, 100)[1:-1]})"
             ) from None
         results = made if isinstance(made, tuple) else [made]
+        given_arrays = [x for x in inputs if isinstance(x, np.ndarray)]
+        for array in (x for x in results if isinstance(x, np.ndarray)):
+            is_view = any(np.may_share_memory(array, x) for x in given_arrays)
+            self._constants += 0 if is_view else array.size
+        if self._constants > MAX_WEIGHTS:
+            raise InputError(f"the model's constants are past the limit of {MAX_WEIGHTS:,} weights")
         self.values |= {name: x for name, x in zip(node.output, results, strict=False) if name}
 
 
@@ -205,12 +246,7 @@ def _constant(tensor: TensorProto) -> Array:
         TensorProto.BOOL,
     ):
         raise InputError("must hold floating-point numbers, or integers for a shape")
-    if tensor.data_location == TensorProto.EXTERNAL:
-        raise InputError("is stored in another file; pass the model's path")
-    try:
-        values = numpy_helper.to_array(tensor)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"is damaged: {error}") from None
+    values = stored_array(tensor)
     if tensor.data_type not in FLOAT_TYPES:
         return values
     # Infinity may stand for "no limit" in a Clip, so it is refused only where it is used.

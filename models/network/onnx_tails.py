@@ -6,6 +6,8 @@ from typing import Any
 
 from onnx import NodeProto, TensorProto, numpy_helper
 
+from ..errors import InputError, excerpt, located
+from ..numbers import Array
 from .graph import Tail
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
@@ -16,6 +18,17 @@ _WRAPPERS = ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze")
 
 def operator_name(node: NodeProto) -> str:
     return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
+
+
+def stored_array(tensor: TensorProto) -> Array:
+    if (
+        tensor.data_location == TensorProto.EXTERNAL
+    ):  # The library would look in the working folder.
+        raise InputError("is stored in another file; pass the model's path")
+    try:
+        return numpy_helper.to_array(tensor)
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"is damaged: {excerpt(error, 100)[1:-1]}") from None
 
 
 def _number(node: NodeProto, name: str, default: int) -> int:
@@ -52,7 +65,8 @@ def find_cut(
         elif not kind and operator == "Cast":
             casts.add(_number(node, "to", 0))
         elif not kind and operator == "ai.onnx.ml.ArrayFeatureExtractor" and source in stored:
-            labels = _labels(numpy_helper.to_array(stored[source]).ravel().tolist())
+            with located(f"tensor {excerpt(source, 80)}"):
+                labels = _labels(stored_array(stored[source]).ravel().tolist())
             source = node.input[-1]
             casts.add(TensorProto.INT64)
         elif not kind and operator == "ai.onnx.ml.ZipMap":

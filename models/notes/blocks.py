@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import lark
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, case_hint, excerpt
 from .trees import Node, literal, product
 
 GRAMMAR = r"""
@@ -188,7 +188,9 @@ def parse_line(
         ) from None
     except lark.UnexpectedToken as error:
         if error.token.type != "$END":
+            words = (text.lstrip()[:3], str(error.token))
+            hint = max(case_hint(word, ("for", "all", "with", "in")) for word in words)
             raise BadLine(
-                f"{excerpt(error.token)} was not expected here", error.pos_in_stream or 0
+                f"{excerpt(error.token)} was not expected here{hint}", error.pos_in_stream or 0
             ) from None
         raise BadLine(unfinished, error.token.end_pos or 0) from None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from ..files import FilePath, read_text
+from ..files import FilePath, read_text, with_newlines
 from .plain import bare_arithmetic
 
 MAX_BYTES = 32 << 20
@@ -46,7 +46,7 @@ _PROSE_FENCE = re.compile(
 )
 _ADMONITION = re.compile(r"^(?:!!!|\?\?\?\+?|===) (?=\S)", re.M)
 """What is indented under one is text, as it is under an item of a list."""
-_TO_DOLLAR = re.compile(r"(?:[^$\\]|\\(?:text|mbox)\{[^{}]*\}|\\.)*+(?=\$)", re.S)
+_TO_DOLLAR = re.compile(r"(?:[^$\\]|\\(?:text|mbox)\{[^{}]*+\}|\\.)*+(?=\$)", re.S)
 _PARAGRAPH_END = re.compile(r"\n[ \t>]*\n")
 _QUOTED = re.compile(r"^[ \t]*(?:>[ \t]*)+", re.M)
 
@@ -69,7 +69,7 @@ class Passage(NamedTuple):
 
 class Document:
     def __init__(self, text: str, suffix: str = ".md") -> None:
-        self.text = text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+        self.text = text = with_newlines(text).replace("\xa0", " ")
         self._starts = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
         self._is_latex = suffix in LATEX
         self.block_lines: list[Passage] = []
@@ -118,7 +118,8 @@ class Document:
 
     def _unquoted(self, start: int, text: str) -> Passage:
         """In a quotation, the > that begins each line is no relation."""
-        if not self._is_latex and _QUOTED.match(self.text, self._starts[self.place(start)[0] - 1]):
+        may_be = "\n" in text and not self._is_latex
+        if may_be and _QUOTED.match(self.text, self._starts[self.place(start)[0] - 1]):
             first, *rest = text.split("\n", 1)
             text = "\n".join([first, *(_QUOTED.sub(lambda m: _blank(m[0]), r) for r in rest)])
         return Passage(start, text)
@@ -146,7 +147,8 @@ class Document:
             ):
                 continue
             if opener == "$":
-                inside = _TO_DOLLAR.match(text, position, limit)
+                if not (inside := _TO_DOLLAR.match(text, position, limit)):
+                    missing[closer] = limit
                 if not inside or (not self._is_latex and _is_money(text, position, inside.end())):
                     continue
                 end = inside.end()

@@ -46,7 +46,7 @@ _PARAGRAPH_END = re.compile(r"\n\s*\n")
 _BRACKETS = re.compile(r"^\[[-\d./]+\]$|(?:-|-\d+[·×]?|\][·×])\[[^][,]+,[^][,]+\]")
 _SIZES = re.compile(r"(?:\(\d+×\d+\)[·×]?){2,} \(?\d+×\d+\)?")
 _REMARK = re.compile(r"(?:\\[ ;:]|~)\s*\([^()]*\)$|\d\s*\([\d.]+\\?%\)$")
-_GOES_ON = re.compile(r"\s*(?:\$+|\\[)\]])\s*(?:\$+|\\[(\[])\s*(?:\+|\\cdot\b|\\times\b)")
+_GOES_ON = re.compile(r"\s*(?:\$\$?|\\[)\]])\s*(?:\$\$?|\\[(\[])\s*(?:\+|\\cdot\b|\\times\b)")
 _AS_SYMBOL = re.compile(
     r"^(pi)\(\d+\)(?!\^)|(?:^|\()1-(pi|e)(?:$|\))|(pi)\^\{?[01](?![\d./])|(pi|e)\[\d+\]"
     r"|(e)\^\{\(\d+\)\}"

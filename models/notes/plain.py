@@ -18,10 +18,11 @@ _OPERAND = (
 )
 _JOINT = r"\s*+[=≈] *+| *+(?:[<>]=|[-+−*/×·÷^<>≤≥]) *+(?:\n *+)?|(?=\()|, ?(?=[^=\n]{1,80}\))"
 _RUN = re.compile(rf"{_BEFORE}({_OPERAND}(?:(?:{_JOINT}){_OPERAND})*+)", re.M)
-_OPERATOR_WORDS = "times|over|of|plus|minus|divided|squared|cubed|factorial|mod|pi|to|out|and a"
+_OPERATOR_WORDS = "times|over|of|plus|minus|divided|squared|cubed|factorial|mod|pi|to|out|and +a"
 _AFTER = re.compile(
-    r"(?:\*\*)?(?:[.,;?](?:\s|\Z)|[ \t]*+(?:\Z|\n(?!\s*[+×·/÷^=≈]))| \([a-z]{2}| (?:and|so) [0-9]"
-    rf"| (?!(?:{_OPERATOR_WORDS})\b)[a-z]{{2,}}+(?! *[-+*/×·^_(=0-9]))"
+    r"(?:\*\*)?(?:[.,;?](?:\s|\Z)|[ \t]*+(?:\Z|\n(?!\s*[+×·/÷^=≈]))"
+    r"| ++\([a-z]{2}| ++(?:and|so) ++[0-9]"
+    rf"| ++(?!(?:{_OPERATOR_WORDS})\b)[a-z]{{2,}}+(?! *[-+*/×·^_(=0-9]))"
 )
 _OPEN_ENDED = re.compile(r"(?:[+/×·÷^(\\]|\s[-−*])\s*\Z")
 _RELATION = re.compile("[=≈<>≤≥]")

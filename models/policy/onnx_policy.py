@@ -1,6 +1,7 @@
 """What the ONNX export of a policy has beyond a plain network."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import onnx
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..errors import InputError
-from ..network.onnx_tails import operator_name
+from ..network.graph import check_size
+from ..network.onnx_tails import operator_name, stored_array
 
 ONE_HOT = "(one-hot)"
 """The name of the input that stands in for a state's number."""
@@ -54,9 +56,12 @@ def _inputs(model: ModelProto) -> list[Any]:
 def _after(model: ModelProto, tensor: str, operators: tuple[str, ...]) -> list[NodeProto]:
     """The run of such nodes that follows a tensor, each the only reader of the one before."""
     run: list[NodeProto] = []
+    readers: dict[str, list[NodeProto]] = defaultdict(list)
+    for node in model.graph.node:
+        for name in set(node.input):
+            readers[name].append(node)
     for _ in model.graph.node:
-        readers = [node for node in model.graph.node if tensor in node.input]
-        if len(readers) != 1 or operator_name(node := readers[0]) not in operators:
+        if len(readers[tensor]) != 1 or operator_name(node := readers[tensor][0]) not in operators:
             break
         if not node.output or any(a.name == "to" and a.i not in _WIDE for a in node.attribute):
             break
@@ -85,10 +90,9 @@ def _constant(model: ModelProto, name: str) -> np.ndarray[Any, Any]:
     nodes = (n for n in model.graph.node if name in n.output and operator_name(n) == "Constant")
     tensors = [a.t for node in nodes for a in node.attribute if a.name == "value"]
     tensors += [tensor for tensor in model.graph.initializer if tensor.name == name]
-    is_inside = len(tensors) == 1 and tensors[0].data_location != TensorProto.EXTERNAL
     try:
-        return numpy_helper.to_array(tensors[0]) if is_inside else np.zeros(0)
-    except (KeyError, TypeError, ValueError):
+        return stored_array(tensors[0]) if len(tensors) == 1 else np.zeros(0)
+    except InputError:
         return np.zeros(0)
 
 
@@ -123,6 +127,7 @@ def _from_one_hot(model: ModelProto, encoder: NodeProto) -> ModelProto:
         front = helper.make_node("MatMul", [ONE_HOT, encoder.input[0]], encoder.output[:1])
         shape = shape and [*shape[:-1], *given[0].shape[:1]]
     else:
+        check_size(size)
         expected = [0, 1] if encoder.op_type == "OneHot" else np.arange(size)
         is_plain = np.array_equal(given[-1].ravel(), expected)
         last = [encoder, *_after(model, encoder.output[0], ("Cast",))][-1]

@@ -10,17 +10,18 @@ import numpy as np
 
 from ..errors import InputError, located
 from ..files import FilePath
-from ..mdp.building import MAX_STATES, Rows, check_size
+from ..mdp.building import MAX_STATES, Rows, check_amounts, check_size
 from ..mdp.floats import NumberTable
 from ..mdp.listed import from_listing
-from ..mdp.model import Mdp
+from ..mdp.model import Mdp, check_labels
 from ..numbers import Array, Rational
 from ..run import Run
 from ..sparse import offsets, run_numbers, run_starts
 from .program import Item, Program, read_program
-from .scope import STATES_AT_ONCE, shallow
+from .scope import STATES_AT_ONCE, Variable, shallow
 from .stepping import MOST_AT_ONCE, Crowded, Step, Stepper, conjuncts, places_of
 from .syntax import read_source
+from .terms import Term
 
 MAX_STATE_BYTES = 1 << 29
 
@@ -90,6 +91,8 @@ def _explore(program: Program, run: Run) -> Mdp:
         run.progress(lambda done=done: done / len(seen), f"of {len(seen):,} states explored")
     scope.words, whole = np.hstack(frontiers), Step(*map(np.concatenate, zip(*steps, strict=True)))
     del frontiers, steps
+    check_amounts(len(program.rewards), edges)
+    check_labels(len(program.labels), done)
     rewards = {
         name: _reward(program, items, whole, stepper.actions, table)
         for name, items in program.rewards.items()
@@ -119,8 +122,13 @@ def _initial_states(program: Program) -> Array:
         for variable, value in program.initial_values.items():
             words[variable.word] += (value - variable.low) << variable.shift
         return words
-    tests, filled = conjuncts(program.initial), set()
-    for variable in (None, *layout.variables.values()):
+    variables = [None, *layout.variables.values()]
+    numbers = {term: number for number, term in enumerate(layout.variables, 1)}
+    tests: dict[Variable | None, list[Term]] = {}  # By the last variable that they read.
+    for test in conjuncts(program.initial):
+        last = max((numbers[read] for read in test.leaves), default=0)
+        tests.setdefault(variables[last], []).append(test)
+    for variable in variables:
         if variable is not None:
             values = variable.high - variable.low + 1
             if words.shape[1] * values * layout.width > MAX_STATES:
@@ -130,9 +138,7 @@ def _initial_states(program: Program) -> Array:
             stored = np.tile(np.arange(values) << variable.shift, words.shape[1])
             words = words.repeat(values, axis=1)
             words[variable.word] += stored
-            filled.add(variable.term)
-        for test in [test for test in tests if test.leaves <= filled]:
-            tests.remove(test)
+        for test in tests.get(variable, ()):
             if not (words := words[:, layout.frame(words).values(test)]).size:
                 raise InputError("no state satisfies the init block")
     return words
@@ -143,12 +149,13 @@ def _reward(
 ) -> Array:
     """By choice: the sum of the items that fit its state and its action."""
     places, first = np.zeros(len(whole.state), np.intp), run_starts(whole.state)
+    numbers = {action: number for number, action in enumerate(actions)}
     for part, frame in program.scope.frames():
         choices = slice(first[part.start], first[part.start + frame.size])
         state, totals, taking = whole.state[choices] - part.start, places[choices], {}
         for action, guard, value in items:
             if action not in taking:
-                fits = action is None or whole.action[choices] == actions.index(action)
+                fits = action is None or whole.action[choices] == numbers[action]
                 taking[action] = np.flatnonzero(np.broadcast_to(fits, len(state)))
             if len(which := taking[action]):
                 holds = (

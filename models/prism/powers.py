@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from ..numbers import Rational
+from ..numbers import Rational, iroot
 
 MAX_BITS = 100_000
 
@@ -27,13 +27,8 @@ def _raised(base: Rational, exponent: int) -> Rational:
 
 
 def _root(value: int, degree: int) -> int:
-    """Rounded down, by Newton's method."""
-    if value.bit_length() <= degree:
-        return min(value, 1)
-    guess = 1 << -(-value.bit_length() // degree)
-    while (better := ((degree - 1) * guess + value // guess ** (degree - 1)) // degree) < guess:
-        guess = better
-    return guess
+    """Rounded down."""
+    return min(value, 1) if value.bit_length() <= degree else iroot(value, degree)[0]
 
 
 def _irrational(name: str, halves: Callable[[], int], rounding: Rounding) -> int:

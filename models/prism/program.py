@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from lark import Token
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, case_hint, excerpt
 from ..mdp.model import REWARD
+from ..numbers import Integer
 from .scope import LEAST_INT, MOST_INT, Scope, Variable
 from .syntax import COMMENT, Part, fault, parse
 from .terms import BOOL, DOUBLE, INT, Term, constant
@@ -101,14 +102,15 @@ def read_program(text: str, constants: Mapping[str, Any]) -> Program:
             raise fault(block.children[0].token, "there are two init blocks")
         program.initial = scope.term(block.children[0], BOOL)
     for name, condition in (part.children for part in parts.get("label", [])):
-        if name[1:-1] in (*program.labels, "init", "deadlock"):
-            raise fault(name, f"the label {name} is already taken")
+        if name[1:-1] in program.labels or name[1:-1] in ("init", "deadlock"):
+            raise fault(name, f"the label {excerpt(name[1:-1])} is already taken")
         program.labels[name[1:-1]] = scope.term(condition, BOOL)
+    actions = {command.action for command in program.commands}
     for number, (name, *items) in enumerate((p.children for p in parts.get("rewards", [])), 1):
         key = name[1:-1] if name else REWARD if number == 1 else str(number)
         if key in program.rewards:
             raise InputError(f"two reward structures are named {excerpt(key)}")
-        program.rewards[key] = [_item(program, *item.children) for item in items]
+        program.rewards[key] = [_item(scope, actions, *item.children) for item in items]
     return program
 
 
@@ -130,7 +132,8 @@ def _is_chain(kinds: list[Part]) -> bool:
         if re.fullmatch(_OTHER_TYPES, word):
             raise fault(word, _OTHER_TYPE.format(word))
         if count or word not in (*_CHAINS, *_DECISIONS):
-            raise fault(word, f"{excerpt(word)} is not understood here")
+            hint = case_hint(word, (*_CHAINS, *_DECISIONS))
+            raise fault(word, f"{excerpt(word)} is not understood here{hint}")
     return any(kind.children[0] in _CHAINS for kind in kinds)
 
 
@@ -149,7 +152,8 @@ def _modules(trees: list[Any], formulas: set[str]) -> list[_Module]:
             modules[name] = written[name]
             continue
         if (base := modules.get(rest[0]) or written.get(rest[0])) is None:
-            raise fault(rest[0], f"there is no module {excerpt(rest[0])}")
+            hint = case_hint(rest[0], written)
+            raise fault(rest[0], f"there is no module {excerpt(rest[0])}{hint}")
         renaming: dict[str, str] = {}
         for old, new in (pair.children for pair in rest[1:]):
             if renaming.setdefault(str(old), new) is not new:
@@ -164,7 +168,10 @@ def _modules(trees: list[Any], formulas: set[str]) -> list[_Module]:
 def _declare(program: Program, tree: Any, module: _Module, has_block: bool) -> Variable:
     (written, domain, initial), scope, renaming = tree.children, program.scope, module.renaming
     if renaming and written not in renaming:
-        raise fault(module.name, f"the variable {excerpt(written)} must be renamed")
+        raise fault(
+            module.name,
+            f"the variable {excerpt(written)} must be renamed{case_hint(written, renaming)}",
+        )
     name, kind = (
         renaming.get(written, written),
         INT if domain.data == "range" else domain.children[0],
@@ -183,7 +190,8 @@ def _declare(program: Program, tree: Any, module: _Module, has_block: bool) -> V
         if has_block:
             raise fault(written, f"{name} has an initial value, though there is an init block")
         if not low <= (value := int(scope.value(initial, kind, renaming=renaming))) <= high:
-            raise fault(written, f"{name} starts at {value}, outside its range [{low}..{high}]")
+            shown = excerpt(Integer(value))[1:-1]
+            raise fault(written, f"{name} starts at {shown}, outside its range [{low}..{high}]")
     program.initial_values[variable] = value
     return variable
 
@@ -199,7 +207,7 @@ def _command(
         for written, value in (assignment.children for assignment in update.children):
             name = renaming.get(written, written)
             if (variable := scope.variable(name)) is None:
-                raise fault(written, f"{excerpt(name)} is not a variable")
+                raise fault(written, f"{excerpt(name)} is not a variable{scope.case_hint(name)}")
             if owners[variable] is None and label:
                 raise fault(written, f"a command with an action cannot change the global {name}")
             if owners[variable] not in (None, number):
@@ -225,8 +233,8 @@ def _command(
     return Command(number, action, scope.term(guard, BOOL, renaming=renaming), branches, bracket)
 
 
-def _item(program: Program, action: Any, guard: Any, value: Any) -> Item:
+def _item(scope: Scope, actions: set[str], action: Any, guard: Any, value: Any) -> Item:
     label = None if action is None else action.children[1] or ""
-    if label and all(command.action != label for command in program.commands):
-        raise fault(label, f"no command has the action {excerpt(label)}")
-    return Item(label, program.scope.term(guard, BOOL), program.scope.term(value, INT, DOUBLE))
+    if label and label not in actions:
+        raise fault(label, f"no command has the action {excerpt(label)}{case_hint(label, actions)}")
+    return Item(label, scope.term(guard, BOOL), scope.term(value, INT, DOUBLE))

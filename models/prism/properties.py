@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from lark import Token
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt
 from ..mdp.model import STEPS, Mdp
 from ..mdp.names import States
 from ..mdp.objectives import Average, Horizon, Objective, Reach, RewardUntil, Stay, discounted
 from ..mdp.question import Question, Threshold
 from ..numbers import Rational
-from .conditions import holding, scope_of
+from .conditions import holding, labelled, scope_of
 from .scope import Scope, shallow
-from .syntax import COMMENT, Node, Part, at, fault, parse, parse_expression, written
+from .syntax import COMMENT, Node, Part, fault, parse, parse_expression, written
 from .terms import DOUBLE, INT
 
 MAX_QUERY = 100_000
+MAX_STATEMENTS = 10_000
 _TOKEN = re.compile(r'"[^"\n]*"|[^\s"\w]|\w+|\n|"')
 _UNFINISHED = {*"&|=+-*/^?:!<>", "const", "int", "double", "bool", "formula", "label"}
 _GOING_ON = (*"\n[&|=+-*/^?:<>", "!=")
@@ -64,7 +66,7 @@ class Statement:
                 f"line {self.line}: is longer than the limit of {MAX_QUERY:,} characters"
             )
         try:
-            return parse("property", "\n" * (self.line - 1) + " " * (self.column - 1) + self.text)
+            return parse("property", self.text, self.line, self.column)
         except InputError as error:
             bare = re.sub(r'"[^"\n]*"', '""', self.text)
             for pattern, operator in _OTHER_OPERATORS.items():
@@ -76,10 +78,10 @@ class Statement:
 
 def _statements(text: str) -> Iterator[Statement]:
     """Each ends at a semicolon, or with its line unless it plainly goes on."""
-    text = re.sub(rf'("[^"\n]*")|{COMMENT}', lambda match: match[1] or "", text) + "\n;"
+    text = re.sub(rf'("[^"\n]*")|{COMMENT}', lambda match: match[1] or "", text) + "\n;;"
     start, depth, line, column, line_start, lines = None, 0, 1, 1, 0, 1
-    tokens, last = list(_TOKEN.finditer(text)), ""
-    for k, token in enumerate(tokens):
+    last = ""
+    for token, following in pairwise(_TOKEN.finditer(text)):
         if (word := token[0]) == "\n":
             lines, line_start = lines + 1, token.end()
         elif start is None and word != ";":
@@ -90,7 +92,7 @@ def _statements(text: str) -> Iterator[Statement]:
             word == "\n"
             and depth <= 0
             and last not in _UNFINISHED
-            and not text.startswith(_GOING_ON, tokens[k + 1].start())
+            and not text.startswith(_GOING_ON, following.start())
         )
         if start is not None and (word == ";" or is_over):
             yield Statement("", text[start : token.start()].strip(), line, column)
@@ -107,7 +109,9 @@ class Properties:
     def adopt(self, text: str) -> list[Statement]:
         """Take on its declarations, and return its queries."""
         queries: dict[str, Statement] = {}
-        for statement in _statements(text):
+        for count, statement in enumerate(_statements(text)):
+            if count == MAX_STATEMENTS:
+                raise InputError(f"has more than the limit of {MAX_STATEMENTS:,} statements")
             if re.match(r"(const|formula|label)\b", statement.text):
                 name = (tree := statement.parsed()).children[-2]
                 if self._declared.setdefault(str(name), tree) is not tree:
@@ -149,6 +153,12 @@ class _Reader:
             if name in self.scope or (tree.data == "label" and name[1:-1] in mdp.labels):
                 raise fault(tree.children[-2], f"the model already has the name {excerpt(name)}")
 
+    def _is_known(self, leaf: Node) -> bool:
+        """To the model."""
+        if leaf.op == "number" or leaf.token in self.scope or leaf.token in ("true", "false"):
+            return True
+        return (name := leaf.token.strip('"')) in self.mdp.labels or name in self.mdp.numbers
+
     def _expanded(self, node: Node, inside: tuple[str, ...] = ()) -> Node:
         """With the file's own names written out, so that the claim needs only the model."""
         self._nodes += 1
@@ -157,6 +167,8 @@ class _Reader:
         if node.operands:
             return node._replace(operands=[self._expanded(n, inside) for n in node.operands])
         if (tree := self._declared.get(node.token)) is None:
+            if not self._is_known(node) and (hint := case_hint(node.token, self._declared)):
+                raise fault(node.token, f"{excerpt(node.token)} is not declared{hint}")
             return node
         if node.token in inside:
             raise fault(node.token, f"{excerpt(node.token)} is defined in terms of itself")
@@ -185,9 +197,8 @@ class _Reader:
         if any(n.operands or n.token in self.scope or n.token in ("true", "false") for n in leaves):
             holding(self.mdp, node)
             return States((), is_negated, written(inner))
-        for token in (leaf.token for leaf in leaves):
-            with located(at(token)):
-                self.mdp.members(States((token.strip('"'),)))
+        for leaf in leaves:
+            labelled(self.mdp, leaf.token)
         return States(tuple(leaf.token.strip('"') for leaf in leaves), is_negated)
 
     def _steps(self, bound: Part | None) -> int | None:
@@ -268,11 +279,13 @@ class _Reader:
             if self.mdp.is_listed and node.token[1:-1] not in names:
                 known = ", ".join(map(excerpt, names[:10])) or "none"
                 raise fault(
-                    node.token, f"there is no reward structure {node.token} (there are: {known})"
+                    node.token,
+                    f"there is no reward structure {excerpt(node.token[1:-1])} (there are: {known})"
+                    + case_hint(node.token[1:-1], names),
                 )
             return node.token[1:-1]
         if not 1 <= (number := 1 if node is None else self._value(node, INT)) <= len(names):
-            raise fault(operator, f"the model has no reward structure {number}")
+            raise fault(operator, f"the model has no reward structure {excerpt(number)[1:-1]}")
         return names[number - 1]
 
 
@@ -283,7 +296,8 @@ def _summary(word: Token | None, threshold: Threshold | None) -> str:
     if threshold and word in _QUANTIFIERS:
         return "min" if threshold.is_lower == _QUANTIFIERS[word] else "max"
     if word not in (*_SUMMARIES, *_QUANTIFIERS):
-        raise fault(word, f"the filter {excerpt(word)} is not supported")
+        hint = case_hint(word, (*_SUMMARIES, *_QUANTIFIERS, "state"))
+        raise fault(word, f"the filter {excerpt(word)} is not supported{hint}")
     if threshold or word in _QUANTIFIERS:
         raise fault(
             word, f"the filter {excerpt(word)} needs {'=?' if threshold else 'a bound, as in P>=1'}"

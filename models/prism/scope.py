@@ -1,5 +1,6 @@
 """What the names in an expression mean, and how variables are packed into machine words."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,23 +9,29 @@ from typing import Any
 import numpy as np
 from lark import Token
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, case_hint, excerpt, located
 from ..mdp.floats import simple_number
 from ..mdp.names import Names
-from ..numbers import Array, parse_number
+from ..numbers import Array, Integer, parse_number
 from .syntax import Node, Part, at, fault
 from .terms import BOOL, DOUBLE, FALSE, INT, TRUE, Frame, Term, applied, constant, leaf, value_of
 
 LEAST_INT, MOST_INT = -(1 << 31), (1 << 31) - 1
 STATES_AT_ONCE = 1 << 15
+MAX_CALLS = 6_000
+"""Python's own limit would stop a table written as a few hundred `? :`."""
 
 
 @contextmanager
 def shallow() -> Iterator[None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, MAX_CALLS))
     try:
         yield
     except RecursionError:
         raise InputError("an expression is nested too deeply") from None
+    finally:
+        sys.setrecursionlimit(before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +124,9 @@ class Scope:
             if name in self.given:
                 self._named(name, Token("NAME", name))
 
+    def case_hint(self, name: str) -> str:
+        return case_hint(name, ["true", "false", *self._declared])
+
     def variable(self, name: str) -> Variable | None:
         return found if isinstance(found := self._declared.get(name), Variable) else None
 
@@ -150,7 +160,7 @@ class Scope:
                 return self._named(name, token)
             if label is None:
                 quoted = "a label cannot be used in a model: " * (node.op == "quoted")
-                raise fault(token, f"{quoted}{excerpt(name)} is not declared")
+                raise fault(token, f"{quoted}{excerpt(name)} is not declared{self.case_hint(name)}")
             return label(token)
 
         with shallow():
@@ -162,7 +172,10 @@ class Scope:
     def value(self, node: Node, *kinds: str, renaming: Mapping[str, str] | None = None) -> Any:
         if (term := self.term(node, *kinds, renaming=renaming)).leaves:
             raise fault(node.token, "expected a constant, but this depends on the state")
-        return value_of(term)
+        # Unlike an int, it can be printed however long it is.
+        return (
+            Integer(value_of(term)) if term.bits > 10_000 and term.kind == INT else value_of(term)
+        )
 
     def _once(self, key: Any, token: Token, make: Callable[[], Term]) -> Term:
         """Equal expressions share a term, so that each is worked out once for a state."""

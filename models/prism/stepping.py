@@ -36,7 +36,14 @@ class Step(NamedTuple):
 
 
 def conjuncts(term: Term) -> list[Term]:
-    return [c for inner in term.operands for c in conjuncts(inner)] if term.op == "&" else [term]
+    """Each once, as formulas can repeat one exponentially often."""
+    seen: dict[Term, None] = {}
+    waiting = [term]
+    while waiting:
+        if (term := waiting.pop()) not in seen:
+            seen[term] = None
+            waiting += reversed(term.operands if term.op == "&" else ())
+    return [term for term in seen if term.op != "&"]
 
 
 def places_of(term: Term, frame: Frame, table: NumberTable) -> Array:

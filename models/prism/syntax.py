@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from ..errors import InputError, excerpt
-from ..files import FilePath, read_text
+from ..errors import InputError, case_hint, excerpt
+from ..files import FilePath, read_text, with_newlines
 
 MAX_BYTES = 1 << 24
 COMMENT = r"//[^\n]*"
@@ -78,6 +78,18 @@ OPERATOR: /[PRT](?=(min|max)?\b)/
 WAY: "min" | "max"
 """,
 }
+_KEYWORDS = {
+    "program": "mdp dtmc const int double bool formula label global module endmodule init endinit "
+    "rewards endrewards true false",
+    "property": "const int double bool formula label filter Pmin Pmax Rmin Rmax Tmin Tmax LRA",
+}
+_FUNCTIONS = "min|max|floor|ceil|round|pow|mod|log"
+_CASED = re.compile(
+    rf"""{COMMENT}|"[^"\n]*"|\b(?P<function>{_FUNCTIONS})(?=\s*\(|\s*=\s*\?)|(?P<word>\w\w+)"""
+    r"|(?P<letter>^[prt]|(?<=\[)\s*+[fgcs]\b|\bu(?=\s*+[\w\"(!<]))",
+    re.I,
+)
+"""The words that may be meant as keywords."""
 _CHAINED = ("&", "|", "+", "*")
 
 
@@ -97,8 +109,7 @@ class Part(NamedTuple):
 
 
 def read_source(path: FilePath) -> str:
-    """A comment ends with its line, however that is marked."""
-    return re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))
+    return with_newlines(read_text(path, MAX_BYTES))
 
 
 def at(token: Token) -> str:
@@ -154,7 +165,7 @@ class _Nodes(Transformer[Token, Any]):
     def call(self, token: Token, *operands: Node) -> Node:
         if token == "func" and len(operands) > 1 and operands[0].op == "name":
             token, operands = operands[0].token, operands[1:]
-        if not re.fullmatch("min|max|floor|ceil|round|pow|mod|log", token):
+        if not re.fullmatch(_FUNCTIONS, token):
             raise fault(token, f"there is no function {excerpt(token)}")
         return Node(str(token), list(operands), token)
 
@@ -164,19 +175,38 @@ def _parser(kind: str) -> Lark:
     return Lark(_GRAMMARS[kind] + _EXPRESSIONS, parser="lalr", transformer=_Nodes())
 
 
-def parse(kind: str, text: str) -> Any:
-    """A program or a property as a Part, in which each expression is a Node."""
+def parse(kind: str, text: str, line: int = 1, column: int = 1) -> Any:
+    """A program or a property as a Part, in which each expression is a Node.
+
+    The text starts at this line and column of its file.
+    """
+    reading: Any = _parser(kind).parse_interactive(text)
+    place = reading.lexer_thread.state.line_ctr
+    place.line, place.column, place.line_start_pos = line, column, 1 - column
     try:
-        return _parser(kind).parse(text)
+        return reading.resume_parse()
     except UnexpectedCharacters as error:
-        where = f"line {error.line}, column {error.column}"
-        raise InputError(f"{where}: {excerpt(error.char)} is not understood here") from None
+        line, column, words = (
+            error.line,
+            error.column,
+            f"{excerpt(error.char)} is not understood here",
+        )
     except UnexpectedToken as error:
+        line, column = error.token.line or line, error.token.column or column
         if error.token.type == "$END":
-            where = f"line {error.token.line or 1}, column {error.token.column or 1}"
-            raise InputError(f"{where}: is not understood: it ends too soon") from None
-        hint = "; is a ';' missing before it?" if _follows_a_line(text, error) else ""
-        raise fault(error.token, f"{excerpt(error.token)} is not understood here{hint}") from None
+            words = "is not understood: it ends too soon"
+        else:
+            hint = "; is a ';' missing before it?" if _follows_a_line(text, error) else ""
+            words = f"{excerpt(error.token)} is not understood here{hint}"
+    raise InputError(f"line {line}, column {column}: {words}{miscased(kind, text)}")
+
+
+def miscased(kind: str, text: str) -> str:
+    """A hint about the first keyword that is in another letter case."""
+    known = {"function": _FUNCTIONS.split("|"), "word": _KEYWORDS[kind].split()}
+    known["letter"] = [*"PRTFGCSU"] * (kind == "property")
+    words = dict.fromkeys((m[0].strip(), m.lastgroup) for m in _CASED.finditer(text))
+    return next(filter(None, (case_hint(word, known[group]) for word, group in words if group)), "")
 
 
 def parse_expression(text: str) -> Node:

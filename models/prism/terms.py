@@ -100,8 +100,9 @@ class Frame:
         if term.op == "?" and term.may_fail:
             test, found = self.values(term.operands[0]), np.empty(self.size, _storage(term))
             for branch, taken in zip(term.operands[1:], (test, ~test), strict=True):
-                if taken.any():
-                    found[taken] = self.among(np.flatnonzero(taken)).values(branch)
+                if taken.any():  # This frame remembers what its terms share.
+                    frame = self if taken.all() else self.among(np.flatnonzero(taken))
+                    found[taken] = frame.values(branch)
             return found
         operands = [self.compact(operand) for operand in term.operands]
         if term.bits > _WORD_BITS or term.kind == DOUBLE:

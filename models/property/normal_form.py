@@ -1,10 +1,12 @@
 """From a condition with nested 'and' and 'or' to boxes, each with its disjuncts."""
 
+import heapq
 import itertools
 import math
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..errors import InputError
 from ..numbers import Rational
@@ -26,6 +28,16 @@ class _Block:
     rows: tuple[Row, ...]
     possible: bool
 
+    @cached_property
+    def size(self) -> int:
+        """A long comparison counts once for every two of its terms."""
+        return sum((len(row.terms) + 1) // 2 for row in self.rows)
+
+
+def _check_entries(count: int) -> None:
+    if count > MAX_ENTRIES:
+        raise InputError(f"multiplied out, it has over {MAX_ENTRIES:,} comparisons")
+
 
 def property_from_unsafe(unsafe: Condition, inputs: int, outputs: int | None) -> Property:
     boxes: dict[tuple[object, ...], Box | None] = {}
@@ -37,9 +49,8 @@ def property_from_unsafe(unsafe: Condition, inputs: int, outputs: int | None) ->
         limiting = [block for block in blocks if block.limits]
         relations = [row for row in rows if row.terms[-1][0][0] == "X"]
         key = (*limiting, *relations)
-        entries += len(rows) + (2 * inputs if key not in boxes else 0)
-        if entries > MAX_ENTRIES:
-            raise InputError(f"multiplied out, it has over {MAX_ENTRIES:,} comparisons")
+        entries += sum(block.size for block in blocks) + (2 * inputs if key not in boxes else 0)
+        _check_entries(entries)
         if key not in boxes:
             box = boxes[key] = _box(limiting, relations, inputs)
             if box:
@@ -70,7 +81,7 @@ def _expand(condition: Condition) -> list[tuple[_Block, ...]]:
     if not isinstance(condition, Junction):
         return [(_block([condition]),)]
     choices: list[list[tuple[_Block, ...]]] = []
-    count = int(condition.every)
+    count, held = int(condition.every), 0
     for part in condition.parts:
         if isinstance(part, Junction) or not condition.every:
             # 'false' is kept as a disjunct that is impossible, so that its box is kept too.
@@ -78,10 +89,10 @@ def _expand(condition: Condition) -> list[tuple[_Block, ...]]:
             count = count * len(choices[-1]) if condition.every else count + len(choices[-1])
             if count > MAX_DISJUNCTS:
                 raise InputError(f"multiplied out, it has over {MAX_DISJUNCTS:,} disjuncts")
+            _check_entries(held := held + sum(map(len, choices[-1])))
     if not condition.every:
         return [blocks for choice in choices for blocks in choice]
-    if sum(count // len(choice) * sum(map(len, choice)) for choice in choices) > MAX_ENTRIES:
-        raise InputError(f"multiplied out, it has over {MAX_ENTRIES:,} comparisons")
+    _check_entries(sum(count // len(choice) * sum(map(len, choice)) for choice in choices))
     own = _block(condition.parts)
     return [(own, *itertools.chain(*picked)) for picked in itertools.product(*choices)]
 
@@ -119,8 +130,8 @@ def _box(blocks: list[_Block], relations: list[Row], inputs: int) -> Box | None:
     for block in blocks:
         for side, limit in block.limits.items():
             _tighten(limits, side, limit)
-    while len(limits) < 2 * inputs and sum(_derive(limits, row) for row in relations):
-        pass
+    if len(limits) < 2 * inputs:
+        _derive_all(limits, relations)
     for (index, sign), (value, is_open) in limits.items():
         other, other_open = limits.get((index, -sign), (math.inf, False))
         if value < -other or (value == -other and (is_open or other_open)):
@@ -135,16 +146,35 @@ def _box(blocks: list[_Block], relations: list[Row], inputs: int) -> Box | None:
     return Box(lower, tuple(limits[i, 1] for i in range(inputs)))
 
 
-def _derive(limits: dict[Side, Limit], row: Row) -> int:
-    """Add the missing limits that a row between inputs implies, and count them."""
+def _derive_all(limits: dict[Side, Limit], relations: list[Row]) -> None:
+    """As by passes over the rows, in order, but only those that a new limit can help."""
+    waiting: dict[Side, list[int]] = {}
+    lacking = [0] * len(relations)
+    for number, row in enumerate(relations):
+        for (_, index), c in row.terms:
+            if (index, -_sign(c)) not in limits:
+                waiting.setdefault((index, -_sign(c)), []).append(number)
+                lacking[number] += 1
+    queue = [(0, number) for number, count in enumerate(lacking) if count < 2]
+    while queue:
+        turn, number = heapq.heappop(queue)
+        for side in _derive(limits, relations[number]):
+            for other in waiting.get(side, ()):
+                lacking[other] -= 1
+                if lacking[other] < 2:
+                    heapq.heappush(queue, (turn + (other <= number), other))
+
+
+def _derive(limits: dict[Side, Limit], row: Row) -> list[Side]:
+    """Add the missing limits that a row between inputs implies, and list them."""
     least = {
         index: -abs(c) * limits[index, -_sign(c)][0]
         for (_, index), c in row.terms
         if (index, -_sign(c)) in limits
     }
-    known, before = sum(least.values(), row.constant), len(limits)
+    known, added = sum(least.values(), row.constant), []
     for (_, index), c in row.terms:
-        if len(least) - (index in least) == len(row.terms) - 1:
-            limit = bounded((least.get(index, 0) - known) / abs(c))
-            limits.setdefault((index, _sign(c)), (limit, False))
-    return len(limits) - before
+        if len(least) - (index in least) == len(row.terms) - 1 and (index, _sign(c)) not in limits:
+            added.append((index, _sign(c)))
+            limits[added[-1]] = bounded((least.get(index, 0) - known) / abs(c)), False
+    return added

@@ -12,10 +12,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, excerpt, located
-from ..files import FilePath, read_bytes
+from ..files import FilePath, read_undecoded, with_newlines
 from ..numbers import Rational, nearest_float32, parse_number
 from .conditions import (
     Condition,
+    Junction,
     Row,
     Term,
     Variable,
@@ -30,12 +31,14 @@ from .unsafe_set import Declaration, Declared, Property
 
 MAX_BYTES = 1 << 26
 MAX_NESTING = 4_000
+MAX_WORK = 10_000_000
+"""How many terms may be gone over, beyond one for each character. Nesting repeats them."""
 
-_NAME = r'[^\s();"|\[\]]+(?:\s?\[\s*(?:\d+\s*,\s*)*(?:\d+\s*)?\])?'
+_NAME = r'[^\s();"|\[\]]+(?:\s*+\[\s*+(?:\d++\s*+,\s*+)*+(?:\d++\s*+)?\])?'
 # Most of an image's file is bounds on single inputs, so such a command is one token.
 _BOUND = rf"\(assert \((?P<sense>[<>])= (?P<name>{_NAME}) (?P<limit>[-+.\de]+)\)\)"
 _TOKEN = re.compile(rf';[^\r\n]*|{_BOUND}|[()]|"[^"]*"|\|[^|]*\||{_NAME}|[^\s();"|]+|["|]')
-_TENSOR = re.compile(r"([a-z]\w*)(?:\[((?:\d{1,9},)*\d{1,9})?\])?")
+_TENSOR = re.compile(r"([a-z]\w*)(?:\[((?:\d{1,9},){0,31}\d{1,9})?\])?")
 _VARIABLE = re.compile(r"([xy])_(0|[1-9][0-9]{0,8})")
 _COMPARISONS = {
     "<=": operator.le,
@@ -52,7 +55,7 @@ _IGNORED_COMMANDS = ("set-logic", "set-info", "set-option", "get-model")
 
 def vnnlib_text(path: FilePath) -> str:
     with located(path):
-        return read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace")
+        return read_undecoded(path, MAX_BYTES).decode(errors="replace")
 
 
 def read_vnnlib(path: FilePath) -> Property:
@@ -94,7 +97,7 @@ def parse_vnnlib(text: str) -> Property:
             position = stack[0][0]
             raise InputError("this bracket is never closed; the file may be cut short")
     except InputError as error:
-        line = len(re.findall(r"\r\n?|\n", text[:position])) + 1
+        line = with_newlines(text[:position]).count("\n") + 1
         raise InputError(f"line {line}: {error}") from None
     inputs, outputs = script.count("X"), script.count("Y")
     if not inputs:
@@ -107,9 +110,20 @@ def _word(token: str) -> str:
     return "".join(token.lower().split())
 
 
+def _work(head: str, item: Any) -> int:
+    """About how many terms an operator goes over in this argument."""
+    if isinstance(item, Term):
+        return len(item.coefficients)
+    if head in ("and", "or"):
+        return len(item.parts) // 16 if isinstance(item, Junction) else 0  # They are only listed.
+    if isinstance(item, Junction):
+        return sum(_work(head, part) for part in item.parts)
+    return 10 + len(item.terms) if isinstance(item, Row) else 0
+
+
 class _Script:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text, self._work = text, -len(text)
         self.variables: dict[str, Variable] = {}
         self.declared: set[Variable] = set()
         self.assertions: list[Condition] = []
@@ -229,6 +243,9 @@ class _Script:
             raise InputError("expected an operator after '('")
         if head in _DECLARATIONS and arguments:
             return tuple(items)
+        self._work += sum(_work(head, argument) for argument in arguments)
+        if self._work > MAX_WORK:
+            raise InputError("long expressions are nested too deeply; write them flat")
         if head in ("and", "or", "not", "=>"):
             return self._logical(head, [self._condition(argument) for argument in arguments])
         if head not in (*_COMPARISONS, "distinct", "!=", "+", "-", "*", "/"):
@@ -253,8 +270,12 @@ class _Script:
                 return -only
             case "-", [first, *rest]:
                 return first - total(rest)
-            case (("*" | "/"), _):
-                return functools.reduce(operator.mul if head == "*" else operator.truediv, terms)
+            case "*", _:  # The numbers first, so that a long sum is scaled only once.
+                return functools.reduce(
+                    operator.mul, sorted(terms, key=lambda t: len(t.coefficients))
+                )
+            case "/", [first, *rest]:
+                return first * functools.reduce(operator.truediv, rest, Term({}, _ONE))
             case (("distinct" | "!="), [left, right]):
                 return left != right
         raise InputError(f"{head} takes two terms")
@@ -279,6 +300,8 @@ class _Script:
             raise InputError("expected a number or a variable, not a condition")
         if variable := self._variable(item):
             return Term({variable: _ONE})
+        if re.fullmatch(r"-?\d+,\d+", item):
+            raise InputError(f"{excerpt(item)} is not a number; write a decimal point")
         if _VARIABLE.fullmatch(item):
             raise InputError(f"{item.upper()} is not declared")
         return Term({}, self._number(item))

@@ -57,7 +57,8 @@ def npy(array):
     [
         ({"certificate.json": json.dumps(HEADER | {"version": 2})}, "version '2'"),
         ({"certificate.json": "[" * 100_000}, "certificate"),
-        ({"a.npy": npy(np.array([print], object))}, "not a flat list of numbers"),
+        ({"a.npy": npy(np.array([print], object))}, "pickled objects"),
+        ({"a.npy": npy(np.eye(2))}, "not a flat list of numbers"),
         ({"a.npy": npy(np.arange(9))[:-8]}, "not a well-formed"),
         ({"a.npy": bytes(2 << 20)}, "more than the limit"),
     ],

@@ -114,7 +114,7 @@ def test_csv_errors(load, old, new, message):
         ('start = "home"', 'start = "hut"', "line 3: start: there is no state 'hut'"),
         ('start = "home"', "start = { home = 0.5 }", "line 3: start: the probabilities sum to 0.5"),
         ("[states.field]", "[states.field", "not valid TOML.*line 9"),
-        ("0.9", "[" * 5000, "nested too deeply"),
+        ("0.9", "[" * 5000, "nested more than 100 deep"),
     ],
 )
 def test_toml_errors(load, old, new, message):

@@ -197,6 +197,7 @@ def test_the_reference_evaluator_agrees_on_a_small_image_network():
 
 
 LOGITS = {
+    "legacy_actor_critic": "/act/Gemm_output_0",
     "dynamo_softmax_tail": "linear_1",
     "skl_classifier_scaler_zipmap": "add_result1",
     "keras_nhwc_conv": "sequential/dense/MatMul:0",
@@ -204,7 +205,6 @@ LOGITS = {
 REFUSED = {
     "legacy_dropout_training": "/2/Dropout.*eval()",
     "dynamo_dropout_training": "node_native_dropout__1.*eval()",
-    "legacy_actor_critic": "'action', 'value', 'log_prob'. Choose one with --output",
 }
 
 
