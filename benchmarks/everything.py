@@ -13,13 +13,14 @@ from processes import measure
 
 SOUNDLY = [sys.executable, "-m", "soundly"]
 IN_PYTHON = """
-import json, sys, time, soundly
+import json, os, sys, time, soundly
+clock = lambda: time.process_time() + sum(os.times()[2:4])
 for command, inputs, options in json.loads(sys.argv[1]):  # the first call loads the libraries
     name = {"report": "write_report"}.get(command, command)
     function = getattr(soundly.graph if name in ("path", "shield") else soundly, name)
-    start = time.process_time()
+    start = clock()
     function(*inputs, **options)
-print(time.process_time() - start)
+print(clock() - start)
 """
 NO_CERTIFICATE = ("check", "prove")
 ALWAYS_EXACT = ("solve", "path", "shield")

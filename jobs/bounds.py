@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ..models.errors import InputError
 from ..models.network.evidence import RangeClaim, certificate_of
+from ..models.network.named_activations import Activations
 from ..models.network.proof import RANGE_METHODS, Refinement
 from ..models.numbers import Array, each, exact_array, json_float, printable_below
 from ..models.property.batch import Batch
 from ..models.property.unsafe_set import Box, Property
-from ..models.run import Run
+from ..models.run import OutOfTime, Run, deadline_after
 from ..report.network import assumptions, range_words, vacuity_warnings
-from ..verify.network.ranges import Zonotope, output_ranges, output_zonotope
+from ..verify.network.ranges import Ranges, Zonotope, output_ranges, output_zonotope
 from ..verify.verdict import Verdict
 from .inputs import NetworkSource, PropertySource, load_network, load_regions, one_of
 from .result import Result, warn_caller
@@ -65,15 +68,19 @@ def bounds(
     property: PropertySource | Array,
     *,
     method: str = "linear",
+    activation: Activations | None = None,
     output: str | None = None,
+    timeout: float | None = None,
 ) -> Bounds:
     """Bound the outputs by "interval", "zonotope", "linear" or "optimised".
 
     The ranges hold on all of a property's input boxes. In its place may stand an array of shape
     (count, inputs, 2), and each of those boxes then gets a row of its own.
     """
-    method = one_of("method", method, RANGE_METHODS)
-    model, claim = load_regions(load_network(network, output=output), property)
+    method, run = one_of("method", method, RANGE_METHODS), Run(deadline_after(timeout))
+    model, claim = load_regions(
+        load_network(network, output=output, activation=activation), property
+    )
     if method == "zonotope" and model.is_noisy:
         raise InputError("a zonotope is for real arithmetic, but the query asks for float32")
     if not (count := len(claim.sides if isinstance(claim, Batch) else claim.cases)):
@@ -82,15 +89,19 @@ def bounds(
     taken: dict[int, list[Refinement]] = {}
 
     def advice(box: int, relaxation: Any) -> Iterator[Refinement]:
-        if method == "optimised":
-            from ..solvers.network.tightening import range_steps
+        from ..solvers.network.tightening import range_steps
 
-            for step in range_steps(relaxation):
-                taken.setdefault(box, []).append(step)
-                yield step
+        for step in range_steps(relaxation):
+            taken.setdefault(box, []).append(step)
+            yield step
 
-    with blas_threads(model.weights):
-        ranges = output_ranges(model, claim, RANGE_METHODS[method], exact, True, Run(), advice)
+    obstacle, advised = "a bound overflows float64", advice if method == "optimised" else None
+    try:
+        with blas_threads(model.weights):
+            ranges = output_ranges(model, claim, RANGE_METHODS[method], exact, True, run, advised)
+    except OutOfTime:
+        endless = np.full((count, model.outputs)[isinstance(claim, Property) :], np.inf)
+        obstacle, ranges = "timeout", Ranges(-endless, endless)
     lower, upper, finite = ranges.lower, ranges.upper, ranges.verdict == Verdict.PROVED
     lower.flags.writeable = upper.flags.writeable = False
     words, evidence = (
@@ -99,7 +110,7 @@ def bounds(
     )
     result = Bounds(
         verdict=ranges.verdict,
-        reason=f"output ranges by the {method} method" if finite else "a bound overflows float64",
+        reason=f"output ranges by the {method} method" if finite else obstacle,
         claim=words,
         assumptions=assumptions(model),
         warnings=() if isinstance(claim, Batch) else vacuity_warnings(claim, None),
