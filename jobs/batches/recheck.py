@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from ..result import Recheck, warn_caller
 from .folder import ROBUSTNESS_FILE
 from .results import names_of
 from .workers import InProcess, each, hire
+
+LINES_NAMED = 10
 
 
 def recheck_folder(
@@ -71,6 +74,16 @@ def _check(exact: bool, item: tuple[Instance, Path], run: Run) -> Recheck:
         return replace(recheck(certificate, *files, exact=exact, progress=False), certificate=None)
 
 
+def _assumptions(found: dict[int, Recheck]) -> Iterator[str]:
+    """Runs with different options may have left their certificates side by side."""
+    accepted = {line: result.assumptions for line, result in found.items() if result}
+    for text in dict.fromkeys(text for own in accepted.values() for text in own):
+        lines = [str(line) for line, own in accepted.items() if text in own]
+        rest = f" and {len(lines) - LINES_NAMED:,} more" * (len(lines) > LINES_NAMED)
+        place = f"Only for line{'s' * (len(lines) > 1)} {', '.join(lines[:LINES_NAMED])}{rest}: "
+        yield place * (len(lines) < len(accepted)) + text
+
+
 def _joined(found: dict[int, Recheck]) -> Recheck:
     counts = Counter(str(r.shows or r.verdict) for r in found.values())
     worst = (verdict for verdict in (Verdict.REJECTED, Verdict.UNKNOWN) if counts[verdict])
@@ -82,7 +95,7 @@ def _joined(found: dict[int, Recheck]) -> Recheck:
         shows=shows,
         reason=counts_words(counts),
         claim=share_words(counts, len(found)),
-        assumptions=tuple(dict.fromkeys(text for r in found.values() for text in r.assumptions)),
+        assumptions=tuple(_assumptions(found)),
         evidence="Each certificate was checked against the files that the list names.",
         undecided="\n".join(f"line {line}: {r.reason}" for line, r in found.items() if not r),
         warnings=tuple(f"line {line}: {text}" for line, r in found.items() for text in r.warnings),

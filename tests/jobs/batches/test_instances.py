@@ -216,3 +216,12 @@ def test_a_summary_of_the_users_own_is_left_alone(listed, text):
         with pytest.raises(soundly.InputError, match="summary.csv: .* left as it is"):
             write()
     assert mine.read_text() == text and sorted(os.listdir()) == ["set", "summary.csv"]
+
+
+def test_recheck_says_which_rows_are_about_float32(listed):
+    write_list(listed.parent, ROWS[:2])
+    row = soundly.certify(listed, folder="out").rows[1]
+    soundly.certify(*row.inputs, float32=True).save(row.certificate)
+    real, rounded = soundly.recheck("out", listed).assumptions
+    assert real.startswith("Only for line 1: The network is its real-number function")
+    assert rounded.startswith("Only for line 2: The network runs in float32")
