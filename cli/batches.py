@@ -1,14 +1,29 @@
 """The options of the commands that can use several cores, or a cluster."""
 
+from functools import partial
+
 import click
 
-jobs = click.option(
+from ..jobs.environment import limit_threads
+
+_jobs = partial(
+    click.option,
     "-j",
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Use this many cores. By default, all that the process may use.",
+    help="Use at most this many cores. By default, all that the process may use.",
+    callback=lambda context, option, count: count and limit_threads(count) or count,
 )
+jobs = _jobs()
+
+
+def with_jobs(command: click.Command) -> click.Command:
+    """A command that has no workers takes --jobs too, for the threads of its libraries."""
+    has_it = any(option.name == "jobs" for option in command.params)
+    return command if has_it else _jobs(expose_value=False)(command)
+
+
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."
 )

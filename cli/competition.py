@@ -3,6 +3,7 @@
 import click
 
 from ..jobs.output import check_destination
+from .batches import jobs
 from .shared import output, save, timeout
 
 
@@ -10,6 +11,7 @@ from .shared import output, save, timeout
 @click.argument("query")
 @click.option("--network", "networks", multiple=True, metavar="NAME=MODEL.onnx")
 @timeout
+@jobs
 @click.option(
     "--serialise-assignments",
     "folder",
@@ -24,6 +26,7 @@ def verify(
     query: str,
     networks: tuple[str, ...],
     timeout: float | None,
+    jobs: int | None,
     folder: str | None,
     result: str | None,
     output: str | None,
@@ -38,7 +41,7 @@ def verify(
         check_destination(destination, [query, *networks, *(n.partition("=")[2] for n in networks)])
     if result is not None:
         write_result(result, "error")
-    outcome, text = verify(query, networks, timeout, folder, listed=result is not None)
+    outcome, text = verify(query, networks, timeout, jobs, folder, listed=result is not None)
     if result is None:
         click.echo(text)
     else:

@@ -9,6 +9,7 @@ import click
 
 from ..jobs.output import InputError
 from . import competition, lipschitz, loops, mdp, network, notes, proofs, reports
+from .batches import with_jobs
 from .shared import BAD_INPUT, STATUS
 
 INTERRUPTED = 130
@@ -31,7 +32,12 @@ _JOBS = [
 
 
 @click.group(
-    commands=[*map(reports.reporting, _JOBS), competition.supports, reports.report, reports.demo],
+    commands=[
+        *(reports.reporting(with_jobs(job)) for job in _JOBS),
+        competition.supports,
+        reports.report,
+        reports.demo,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="soundly", message="%(version)s")

@@ -17,6 +17,7 @@ from .shared import BAD_INPUT, activation, as_json, finish, model_output, output
 @click.option(
     "--float32", is_flag=True, help="Prove it for float32 execution, in any order of summation."
 )
+@activation
 @model_output
 @timeout
 @seed
@@ -59,22 +60,24 @@ def certify(
     default="linear",
     show_default=True,
 )
+@activation
 @model_output
+@timeout
 @output
 @as_json
 def bounds(
     network: str,
     property: str,
-    method: str,
     model_output: str | None,
     output: str | None,
     as_json: bool,
+    **options: Any,
 ) -> int:
     """Bound each output over a property's input boxes."""
     from ..jobs.bounds import bounds
 
     check_destination(output, [network, property])
-    return finish(bounds(network, property, method=method, output=model_output), as_json, output)
+    return finish(bounds(network, property, output=model_output, **options), as_json, output)
 
 
 @click.command()

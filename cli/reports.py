@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from .batches import jobs
 from .shared import RESULT, as_json, finish, output
 
 _report = {"type": click.Path(dir_okay=False), "metavar": "FILE"}
@@ -65,6 +66,7 @@ def reporting(command: click.Command) -> click.Command:
     help="Replay in rationals, and compare our reading with ONNX's reference evaluator.",
 )
 @run_scripts
+@jobs
 @as_json
 def recheck(certificate: str, inputs: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Check a saved certificate, or a case's report, with no search.

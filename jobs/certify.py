@@ -9,6 +9,7 @@ from ..models.errors import InputError
 from ..models.files import FilePath
 from ..models.network.evidence import UnsafeInput, certificate_of, evidence_in, hashes
 from ..models.network.graph import Network
+from ..models.network.named_activations import Activations
 from ..models.network.proof import ProofTree
 from ..models.numbers import fraction, is_float32, json_exact, json_float, nearest_float
 from ..models.property.unsafe_set import Property
@@ -72,6 +73,7 @@ class Certification(Result):
 
 class _Options(TypedDict, total=False):
     float32: bool
+    activation: Activations | None
     output: str | None
     timeout: float | None
     seed: int
@@ -97,6 +99,7 @@ def certify(
     property: PropertySource | None = None,
     *,
     float32: bool = False,
+    activation: Activations | None = None,
     output: str | None = None,
     timeout: float | None = None,
     seed: int = 0,
@@ -113,6 +116,7 @@ def certify(
     The work uses `jobs` cores, by default all, or Dask: `scheduler` is an address or a client.
     """
     deadline, is_list = deadline_after(timeout), property is None
+    reading: dict[str, Any] = {"activation": activation, "output": output}
     if folder is not None and not is_list:
         raise InputError("a folder is for a list of instances; one result has save()")
     with progress_bar(progress) as show, hire(jobs, scheduler, even_one=is_list) as workers:
@@ -120,9 +124,9 @@ def certify(
         if property is None:
             from .batches.instances import Listing
 
-            result = Listing(float32, output, timeout, run).certify(network, folder)
+            result = Listing(float32, reading, timeout, run).certify(network, folder)
         else:
-            model, claim = load_problem(load_network(network, output=output), property, float32)
+            model, claim = load_problem(load_network(network, **reading), property, float32)
             with blas_threads(model.weights, jobs):
                 result = replace(decide(model, claim, run), inputs=(network, property))
     warn_caller(result)

@@ -44,13 +44,14 @@ def verify(
     query: FilePath,
     networks: Sequence[str],
     timeout: float | None,
+    jobs: int | None,
     folder: FilePath | None,
     listed: bool,
 ) -> tuple[Certification, str]:
     """The result, and its text: in the standard's form, or if `listed` in that of VNN-LIB 1.0."""
     claim = load_property(query)
     network = load_network(path := _model_path(claim, networks))
-    result = replace(certify(network, claim, timeout=timeout), inputs=(path, query))
+    result = replace(certify(network, claim, timeout=timeout, jobs=jobs), inputs=(path, query))
     if (found := result.counterexample) is None:
         timed_out = "timeout" if listed else "timed-out"
         undecided = timed_out if result.reason == "timeout" else "unknown"

@@ -26,19 +26,20 @@ def recheck(
     *inputs: Any,
     exact: bool = False,
     run_scripts: bool = False,
+    jobs: int | None = None,
     progress: bool = True,
 ) -> Recheck:
     """Check a certificate against your own copies of what it is about.
 
     `exact` replays a proof about a network in rationals. An MDP's always is. In place of a
     certificate may stand a batch's folder, or with no inputs the folder of a case's report.
-    `run_scripts` lets a case's proof scripts run.
+    `run_scripts` lets a case's proof scripts run, and `jobs` cores check a list's certificates.
     """
     source = certificate if isinstance(certificate, str | os.PathLike) else None
     if source is not None and inputs and os.path.isdir(source):
         from .batches.recheck import recheck_folder
 
-        return recheck_folder(source, inputs, exact, progress)
+        return recheck_folder(source, inputs, exact, jobs, progress)
     if (
         source is not None
         and not inputs

@@ -1,13 +1,14 @@
 """How a job uses the machine: the threads of BLAS, and freed memory."""
 
 import ctypes
-import os
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from .environment import limit_threads
 
 THREADED_ENTRIES = 1 << 17
 
@@ -29,8 +30,7 @@ def blas_threads(entries: int, most: int | None = None) -> AbstractContextManage
 
 def become_worker() -> None:
     """One thread from now on, also for libraries that are loaded later."""
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    limit_threads(1)
     blas_threads(0)
 
 

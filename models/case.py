@@ -65,8 +65,8 @@ _OPTIONS: dict[str, Callable[[Any], Any]] = {
 }
 _OBJECTIVE = "query discount horizon average temperature safety of minimise const start timeout"
 JOBS = {
-    "certify": ("network property", "float32 output timeout seed"),
-    "bounds": ("network property", "method output"),
+    "certify": ("network property", "float32 activation output timeout seed"),
+    "bounds": ("network property", "method activation output timeout"),
     "lipschitz": (
         "network",
         "method solver margin box point within activation output timeout seed",

@@ -97,8 +97,11 @@ def _all_about(network: Network) -> list[str]:
 
 
 class Listing:
-    def __init__(self, float32: bool, output: str | None, timeout: float | None, run: Run) -> None:
-        self._float32, self._output, self._run = bool(float32), output, run
+    def __init__(
+        self, float32: bool, reading: dict[str, Any], timeout: float | None, run: Run
+    ) -> None:
+        """`reading` has the options of `load_network`."""
+        self._float32, self._reading, self._run = bool(float32), reading, run
         self._timeout, self._seed = timeout and float(timeout), int(run.seed)
         self._rows: list[Row] = []
         self._folder: Folder | None = None
@@ -135,7 +138,7 @@ class Listing:
                 groups.setdefault(_place_of(row.inputs[0]), []).append((instance, row))
         for group in groups.values():
             with self._faults([row for _, row in group]):
-                network = load_network(group[0][1].inputs[0], output=self._output)
+                network = load_network(group[0][1].inputs[0], **self._reading)
                 for instance, row in group:
                     self._show_progress()
                     with self._faults([row]):

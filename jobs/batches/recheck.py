@@ -26,7 +26,7 @@ LINES_NAMED = 10
 
 
 def recheck_folder(
-    folder: FilePath, inputs: tuple[Any, ...], exact: bool, progress: bool
+    folder: FilePath, inputs: tuple[Any, ...], exact: bool, jobs: int | None, progress: bool
 ) -> Recheck:
     """The folder of `certify` needs its list, and that of `robustness` its network and data."""
     if len(inputs) != 1:
@@ -41,7 +41,7 @@ def recheck_folder(
     found: dict[int, Recheck] = {}
     with (
         progress_bar(progress) as show,
-        hire(None, None) as workers,
+        hire(jobs, None) as workers,
         each(workers or InProcess(), tasks) as results,
         located(source),
     ):

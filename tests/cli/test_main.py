@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,36 @@ def test_bounds(soundly):
     status, out, _ = soundly("bounds", CONTROLLER, HOLDS, "--method", "Interval", "--json")
     found, scores = json.loads(out), run_onnx(CONTROLLER, [10, 20, 10])
     assert status == 0 and (found["lower"] < scores).all() and (scores < found["upper"]).all()
+
+
+def test_plain_weights_take_an_activation_in_every_command(soundly, tmp_path):
+    """The output is φ(x) on [-2, -1], so 0 for ReLU and at most tanh(-1) = -0.7616 for tanh."""
+    np.savez(tmp_path / "net.npz", w1=[[1.0]], w2=[[1.0]])
+    (tmp_path / "low.vnnlib").write_text(vnnlib_text([(-2, -1)], "(>= Y_0 -0.76)"))
+    (tmp_path / "list.csv").write_text("net.npz,low.vnnlib,30")
+    files, tanh = ("net.npz", "low.vnnlib"), ("--activation", "tanh")
+    assert soundly("certify", *files)[0] == soundly("certify", "list.csv")[0] == 1
+    assert soundly("certify", *files, *tanh, "-o", "p.cert")[0] == 0
+    assert soundly("certify", "list.csv", *tanh, "-o", "all")[0] == 0
+    assert soundly("recheck", "p.cert", *files)[0] == soundly("recheck", "all", "list.csv")[0] == 0
+    upper = json.loads(soundly("bounds", *files, *tanh, "--json")[1])["upper"]
+    assert upper == pytest.approx([np.tanh(-1)])
+
+
+def test_bounds_keep_to_a_timeout(soundly):
+    status, out, _ = soundly("bounds", CONTROLLER, HOLDS, "--timeout", "1e-9", "--json")
+    assert (status, json.loads(out)["reason"], json.loads(out)["upper"]) == (
+        3,
+        "timeout",
+        ["inf"] * 3,
+    )
+
+
+@pytest.mark.parametrize("command", ["bounds", "certify"])
+def test_jobs_limit_the_threads_of_any_command(soundly, monkeypatch, command):
+    monkeypatch.setattr(os, "environ", {})
+    assert soundly(command, CONTROLLER, HOLDS, "--jobs", "3")[0] == 0
+    assert os.environ["OPENBLAS_NUM_THREADS"] == "3"
 
 
 def test_a_timeout_leaves_an_older_certificate_alone(soundly, tmp_path):

@@ -95,14 +95,9 @@ def test_a_killed_workers_task_is_run_again(dask, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_list(tmp_path, [f"{write_endless(tmp_path)},1.5", *ROWS * 10])
     serial = soundly.certify("instances.csv", jobs=1, timeout=0.5)
+    monkeypatch.setattr(cluster.Cluster, "_bundle_size", 4)
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(soundly.certify, "instances.csv", scheduler=client, folder="out")
-        until(
-            lambda: (
-                len(list(tmp_path.glob("out/*.cert"))) >= 30
-                or (running.done() and running.result())
-            )
-        )
         victim = until(lambda: busy(client))
         for name in victim[:2]:
             processes[name].kill()
