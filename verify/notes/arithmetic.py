@@ -107,7 +107,7 @@ def raise_to(base: Any, exponent: Any) -> Any:
         raise NotUnderstood("this power is not understood")
     if not rank(base):
         return bounded(power(base, exponent))
-    if abs(count := whole(exponent)).bit_length() > 16:
+    if (count := whole(exponent)).bit_length() > 16:
         raise TooLarge
     result, base = linear.identity(len(base)), linear.inverse(base) if count < 0 else base
     for bit in f"{abs(count):b}":

@@ -66,8 +66,7 @@ Words = dict[Word, Ratio]
 def _reduced(top: Any, bottom: Any) -> Ratio:
     if bottom.is_one():
         return Ratio(top, bottom)
-    common = top.gcd(bottom)
-    common *= (bottom / common).leading_coefficient()
+    common = top.gcd(bottom) * bottom.leading_coefficient()  # A gcd is monic, and so is the result.
     return Ratio(top / common, bottom / common)
 
 

@@ -51,6 +51,11 @@ def test_side_conditions_are_kept(block):
     assert "g = 1" in result.claims[2].reason and result.claims[4].true_value == float("inf")
 
 
+def test_a_sum_in_symbols_starts_where_it_says(block):
+    claim = "for all g with abs(g) < 1: sum(k -> g^k, 1, inf) = "
+    assert said(block(f"{claim}g/(1-g)", f"{claim}1/(1-g)")) == "exact wrong"
+
+
 def test_no_sign_is_assumed(block):
     result = block("for all x: sqrt(x^2) = x", "for all x with x >= 0: sqrt(x^2) = x")
     assert said(result) == "wrong exact" and result.claims[0].reason.startswith("false at x = -")

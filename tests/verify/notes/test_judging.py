@@ -1,13 +1,17 @@
 """What gets no verdict, the limits on the work, and the words that go with a verdict."""
 
 import math
+import random
+from contextlib import suppress
 from fractions import Fraction as F
 
 import pytest
 from links import in_block, in_latex
 
 from soundly import InputError
+from soundly.jobs.notes.prose import check_prose
 from soundly.models.balls import ball
+from soundly.models.notes.documents import Document
 from soundly.models.reals import Real, Undecided
 from soundly.verify.notes import evaluation, rounding
 from soundly.verify.notes.evaluation import Work
@@ -21,6 +25,9 @@ WIDE, SQUARE = "((1, 2, 3), (4, 5, 6))", r"\begin{pmatrix}1&2\\3&4\end{pmatrix}"
     [
         (f"{WIDE}^0 = ((1, 0), (0, 1))", "power is not understood"),
         (f"{WIDE}^1 = {WIDE}", "power is not understood"),
+        ("((1, 2), (3,))^0 = ((1, 0), (0, 1))", "power is not understood"),
+        ("((1,), 2) = (1, 2)", "same shape"),
+        ("((1,), (2, 3)) = (1, 2, 3)", "same shape"),
         ("(1, 2)^2 = 5", "power is not understood"),
         ("2^(1, 2) = (2, 4)", "power is not understood"),
         ("((1, 0), (0, 1))^65536 = 1", "digits"),
@@ -36,7 +43,7 @@ WIDE, SQUARE = "((1, 2, 3), (4, 5, 6))", r"\begin{pmatrix}1&2\\3&4\end{pmatrix}"
         (f"{WIDE} * (1, 2) = 1", "not understood"),
         (f"(1, 2, 3) * {WIDE} = 1", "not understood"),
         ("(1, 2) × (3, 4) = 1", "not understood"),
-        ("factorial(-1) = 1", "negative"),
+        ("factorial(-1) = 1", "a count is negative"),
         ("factorial(8001) > 1", "digits"),
         ("binomial(2, 3) = 0", "may be a vector"),
         ("binomial(2^19, 10001) > 1", "digits"),
@@ -83,6 +90,7 @@ def test_what_has_no_value_gets_no_verdict(line, words):
         (r"\langle(1,2),(3,4),(5,6)\rangle = 1", "two vectors"),
         (rf"{SQUARE}*{SQUARE} = 1", "not understood"),
         (r"(1,0,0)(0,1,0) = (0,0,1)", "not understood"),
+        (r"1+(1,2)+3+\cdots = 3", "dots"),
         (r"1+1+1+\cdots = 3", "dots"),
         (r"1-2+4-\cdots = 1/3", "dots"),
         (r"1+0+0+\cdots = 1", "dots"),
@@ -103,7 +111,8 @@ def test_what_may_mean_something_else_is_unchecked(formula, words):
         *((1, term) for term in ("(-1)^k", "(-2)^k", "(-2)^k/k", "1/(k^2*2^k)", "1/k - 1/k")),
         *((1, term) for term in ("1/(k+1)^2", "k^(-3/2)", "k^-pi", "2^(-k^2)", "2^(-k*2^k)")),
         *((1, term) for term in ("1/k^k", "k^33/2^k", "k^-33", "(1, 2)/2^k", "(k + 1/2^k)")),
-        (1, "*".join(["(k+1)"] * 6) + "/2^k"),
+        (1, "2^-k" + "*(k+1)" * 6),
+        (1, "2^(-k - k^2)"),
         (1001, "1/2^k"),
         (-1001, "1/2^k"),
     ],
@@ -133,7 +142,11 @@ def test_so_are_other_factorials_and_functions(term):
         ("wrong", "sum(k -> 2^k, 0, inf) = 0.5"),
         ("exact", "-inf < -10^99"),
         ("exact", "10^99 < inf"),
+        ("exact", "sqrt(2) < inf"),
+        ("wrong", "sqrt(2) = inf"),
         ("wrong", "inf < inf"),
+        ("exact", "((1, 1), (1, 1))^0 = ((1, 0), (0, 1))"),
+        ("rounded", "2*(1 - 10/7) = 2*-0.43"),
         ("exact", "factorial(8000) > 1"),
         ("exact", "binomial(2^19, 2^19 - 1) = 2^19"),
         ("exact", "binomial(2^19, 10000) > 1"),
@@ -186,6 +199,32 @@ def test_so_many_ways_of_rounding_are_tried_and_no_more(monkeypatch):
         in_block(line)
 
 
+def test_the_likeliest_rounding_is_tried_first(monkeypatch):
+    monkeypatch.setattr(rounding, "MAX_TRIALS", 1)
+    assert in_block("1/3 + 100/7 + 2.5 + 2.52 = 0.33 + 14.29 + 2.5 + 2.52").verdict == "rounded"
+
+
+def test_a_definition_with_two_readings_has_no_value():
+    def verdicts_of(text):
+        return [claim.verdict for claim in check_prose(Document(text), "", False)]
+
+    assert verdicts_of(r"$a = \ln 100$ and $2a > 9$")[1] == "exact"
+    assert verdicts_of(r"$a = \log 100$ and $2a > 9$")[1] == "unchecked"
+
+
+def test_operands_of_any_kind_give_a_verdict_or_an_input_error():
+    chance, seen = random.Random(1), set()
+    atoms = '0 -1 0.33 sqrt(2) inf true "a" exp nothing (1,2) [1] ((1,2),(3,)) (1,(2,3)) (inf,1)'
+    forms = "%s+%s %s*%s %s/%s (%s)^%s (%s,%s) (%s)[%s] max(%s,%s) abs(%s)-%s sum(k->%s,%s,inf)"
+    for _ in range(600):
+        a, b, c = chance.choices(atoms.split(), k=3)
+        relation = chance.choice(["=", "≈", "<", "!=", "in"])
+        with suppress(InputError):
+            line = f"{chance.choice(forms.split()) % (a, b)} {relation} {c}"
+            seen.add(in_block(line, nothing=()).verdict)
+    assert {"exact", "wrong"} <= seen
+
+
 def test_work_is_paid_for_by_size(monkeypatch):
     monkeypatch.setattr(evaluation, "MAX_STEPS", 12)
     work = Work()
@@ -236,6 +275,8 @@ def test_the_true_value_is_of_the_side_that_is_worked_out(line, value):
         ("0.333*3 = 0.996", ""),
         ("0.10*3 = 0.31", "rounding carried along"),
         ("0.09*3 = 0.28", ""),
+        ("1/0.10 = 10.51", "rounding carried along"),
+        ("-1/0.10 = -10.51", "rounding carried along"),
         ("1.5*3 = 4.6", ""),
         ("10.0*3 = 30.1", "rounding carried along"),
         ("0.25*100 - 23 = 2.3", "rounding carried along"),
@@ -271,6 +312,7 @@ def test_slips(line, slip):
         (r"0.61 \approx 0.2\cdot3", None),
         (r"\log 9 = 2", "base"),
         (r"\log 9 = 2.5", None),
+        (r"0.5 \notin [0,1]", None),
         (r"2\frac12 = 7", None),
         (r"2\frac12 = 1", "mixed"),
         (r"\sin 30 = 0.5", "degrees"),

@@ -155,6 +155,7 @@ def test_a_near_miss_in_a_block(claim, value):
         (r"\gcd(12,18) + \operatorname{lcm}(4,6) = %s", 18),
         (r"\max(1,2) - \min(3,4) = %s", -1),
         (r"\sqrt[3]{0} = %s", 0),
+        (r"\sum_{k=0}^\infty \frac{(k!)^2}{(k!)^3} - e = %s", 0),
         (r"3+1+\frac13+\cdots = %s/2", 9),
         (r"%s \in \{1, 2\}", 2),
     ],

@@ -107,6 +107,16 @@ def test_an_example_may_rest_on_a_classical_result():
     assert [cited.data[1] for cited in Refuted(claim, there).citations] == ["1/x tends to 0"]
 
 
+def test_a_conjunction_is_no_citation():
+    hidden = all_of(x > 0, y > 0)
+    with pytest.raises(Rejected, match="not a hypothesis"):
+        Proved(
+            Claim((), any_of(hidden, FALSE)),
+            deduce(any_of(hidden, FALSE), assume(hidden)),
+            NO_EXAMPLE,
+        )
+
+
 def test_one_new_part_makes_a_conclusion_more_than_assumed():
     both = all_of(x > 0, x >= 0)
     theorem = deduce(both, assume(x > 0), conclude(x >= 0, x - 0, x > 0))
@@ -219,6 +229,8 @@ def test_what_is_general(statement, hypotheses):
         (u(0) > functions("v")(n), []),
         (total(lambda k: k, n) == 1, [n == 2]),
         (n * x == x, [m + n < 4]),
+        (n * x == x, [m + n == 4]),
+        (n * x == x, [any_of(m + n < 4, x > 0)]),
         (n * x == x, [exact(4) > m + n]),
         (n * x == x, [n - 1 == 0]),
         (n * n <= 2 * n, [x > 0, 2 - n >= 0]),

@@ -94,6 +94,7 @@ class Trusting(Advisor):
 @pytest.mark.parametrize(
     "left, right",
     [
+        (x * (y - y), ZERO),
         ((x + y) ** 2, x * x + 2 * x * y + y * y),
         (1 / x + 1 / y, (x + y) / (x * y)),
         (1 / x - y / x, (1 - y) / x),
@@ -205,6 +206,12 @@ def test_a_limit_that_is_found_may_be_used():
     assert found.hypotheses == {limit(u) == 1}
 
 
+def test_the_search_can_tell_which_matrix_a_letter_is():
+    space = Algebra(Advisor(), 2)
+    (((first, _), (second, is_transposed)),) = space.normal(A @ B.T)
+    assert space.letters[first] is A and space.letters[second] is B and is_transposed
+
+
 def test_the_ring_has_room_for_just_so_many_unknowns():
     Algebra(Advisor(), 3).normal(x + y + z)
     with pytest.raises(Crowded):
@@ -278,6 +285,8 @@ def test_the_rules_of_logic_say_what_they_should():
     assert kept.conclusion is implies(x > 0, x > 0) and kept.hypotheses == {y > 0}
     assert generalise(x, kept)(z).conclusion is implies(z > 0, z > 0)
     assert not accepts(generalise, x, deduce(x > 0, assume(x > 0), assume(y > 0)))
+    both = all_of(x > 0, y > 0)
+    assert not discharge(both, assume(both)).hypotheses
     claim, step = for_all(lambda k: u(k) > 0), for_all(lambda k: implies(u(k) > 0, u(k + 1) > 0))
     assert induction(claim).conclusion is implies([u(0) > 0, step], claim)
 
@@ -286,7 +295,8 @@ def test_the_rules_of_logic_say_what_they_should():
     "rule, argument",
     [
         (assume, x + 1),
-        (assume(smooth(f, 0)), 1),
+        (assume(make("order", smooth(f, 0).args[0], 0)), 1),
+        (assume(x > 0), 1),
         (induction, make("tends", limit(u).args[0], 0)),
         (differentiate, smooth(sin, 0)),
         (taylor, derivative(x, x, 1)),
@@ -368,6 +378,11 @@ def test_values_from_tables_to_the_last_digit(value, digits):
     assert not accepts(evaluate, any_of(below >= value, value >= above))
 
 
+def test_a_maximum_stays_a_fraction_where_a_ball_ties_with_it():
+    for tie in maximum(1, exp(0)), maximum(1, 1):
+        assert accepts(evaluate, tie / 3 == ONE / 3)
+
+
 def test_matrices_are_evaluated_entry_by_entry():
     a = matrix([1, 2], [3, 4])
     assert accepts(evaluate, a**2 - a.T / 2 == matrix([6.5, 8.5], [14, 20]))
@@ -394,6 +409,7 @@ def test_what_cannot_be_told_is_neither_true_nor_false():
         ("MAX_BITS", 30, pi**30, pi**31),
         ("MAX_BITS", 30, matrix([1, 2**14]) * 2**15, matrix([1, 2**15]) * 2**15),
         ("MAX_SIZE", 3, identity(3), identity(4)),
+        ("MAX_PARTS", 2, matrix([1, 2]), matrix([1, 2, 3])),
         ("MAX_PARTS", 50, total(lambda k: k, 40), total(lambda j: total(lambda k: j * k, 9), 9)),
     ],
 )
