@@ -154,8 +154,8 @@ def _replay_neurons(proof: CaseProof, goal: int, tree: NeuronTree) -> None:
     neurons, done = NeuronProof(proof, goal, tree.disjunct, tree.columns), 0
     latest = np.maximum.accumulate(tree.split_node)
     while done < len(latest):
-        # All the next splits whose nodes exist by now.
-        part = slice(done, done := max(int(np.searchsorted(latest, neurons.count)), done + 1))
+        # All the next splits whose nodes exist by now. The tree's form makes that at least one.
+        part = slice(done, done := int(np.searchsorted(latest, neurons.count)))
         neurons.split(tree.split_node[part], tree.split_column[part], tree.split_point[part])
     step = min(proof.refutations_at_once, 128)
     for start in range(0, len(tree.leaf_node), step):

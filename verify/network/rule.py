@@ -197,7 +197,7 @@ class Relaxation:
         matrices = 0
         while isinstance(node := self.network.nodes[index], Affine) and len(node.terms) == 1:
             ((index, operator),) = node.terms
-            matrices += operator.fan_in > 1 or not isinstance(operator, Identity | Scale | Divide)
+            matrices += not isinstance(operator, Identity | Scale | Divide)
         return index == 0 and matrices <= 1 and self.ball is None
 
     def _draw_lines(self, index: int, lower: Array, upper: Array) -> None:

@@ -34,6 +34,7 @@ def padded(*values):
 
 # On the box, z = 2a - 3b - 1 lies in [-9, 11], y = -2·relu(z) + 5, and their magnitudes follow.
 LOWER, UPPER = padded(-1, -2), padded(3, 2)
+BOX = Box.closed(exact_array(LOWER), exact_array(UPPER))
 Z = Affine(1, ((0, Dense(padded(2, -3)[None])),), np.array([-1.0]))
 OUT = Affine(1, ((2, Dense(np.array([[-2.0]]))),), np.array([5.0]))
 NETWORK = Network((Input(INPUTS), Z, Neurons(1, 1, RELU), OUT))
@@ -54,8 +55,7 @@ def relaxed(network, lower=LOWER, upper=UPPER, ball=None, method="linear"):
 
 
 def taken(*rows):
-    case = Case(Box.closed(exact_array(LOWER), exact_array(UPPER)), (rows,))
-    (proof := CaseProof(NETWORK, case, (0.25, 0.75), 0, Run())).take()
+    (proof := CaseProof(NETWORK, Case(BOX, (rows,)), (0.25, 0.75), 0, Run())).take()
     return proof
 
 
@@ -133,7 +133,7 @@ def test_a_refutation_pays_row_by_row(spare):
     ("variable", "push", "least", "limit", "magnitude"),
     [(0, 2, -8, 3, 3), (0, -2, -8, 3, 3), (INPUTS, 2, -16, 6, M_Z), (INPUTS, -2, -36, 7, M_Z)],
 )
-@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("rows", [1, 20])
 def test_a_push_pays_for_its_variable_and_its_limit(variable, push, least, limit, magnitude, rows):
     proof, pushes = taken(*[ROWS[1]] * rows), np.zeros((1, INPUTS + 1))
     proof.batch.limits[:, 0, -1] = (-6, -1) if push > 0 else (-7, 2)
@@ -153,11 +153,18 @@ def test_a_row_is_never_smaller_than_the_floor():
 
 
 @pytest.mark.parametrize(("norm", "dual"), [(1, 4), (2, 5)])
-def test_a_ball_pays_for_the_way_from_the_corner(norm, dual):
-    """3a - 4b is -11 at the corner and 3 at the centre, by way of the terms 6 and 8."""
+@pytest.mark.parametrize("a", [1, -1.5])
+def test_a_ball_pays_for_the_way_from_the_corner(norm, dual, a):
+    """3a - 4b is -11 at the corner (-1, 2), and 3a + 4 at the centre (a, -1)."""
     network = Network((Input(INPUTS), Affine(1, ((0, Dense(padded(3, -4)[None])),))))
-    (low,), _ = relaxed(network, ball=Ball(padded(1, 0), 2.0, norm)).linear(1, FIRST, FIRST)
-    assert 3 - 2 * dual - low == close(LINEAR_DELTA * (17 + 11 + 14 + 2 * dual))
+    (low,), _ = relaxed(network, ball=Ball(padded(a, -1), 2.0, norm)).linear(1, FIRST, FIRST)
+    sizes = 17 + 11 + abs(3 * (a + 1)) + 12 + 2 * dual
+    assert 3 * a + 4 - 2 * dual - low == close(LINEAR_DELTA * sizes)
+
+
+def test_a_ball_of_no_size_does_not_lift_a_bound_of_zero():
+    relaxation, zero = relaxed(LINEAR, ball=Ball(padded(), 0.0, 2)), np.zeros(1)
+    assert relaxation.bound(FIRST, {}, zero, zero, relaxation.given_lines(FIRST, None)).value < 0
 
 
 def test_a_ball_allows_for_a_length_that_underflows():

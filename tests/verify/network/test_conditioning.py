@@ -5,6 +5,7 @@ Both must hold of values worked out in rationals and by mpmath. SEEDS=100 makes 
 
 import math
 import os
+from contextlib import suppress
 
 import mpmath
 import numpy as np
@@ -14,6 +15,7 @@ from soundly import X, Y
 from soundly.models.network import curves, smooth
 from soundly.models.network.activations import RELU, Leaky
 from soundly.models.network.convolution import Convolution, Windows
+from soundly.models.network.float32 import in_float32
 from soundly.models.network.graph import Affine, Input, Network, Neurons, Noise
 from soundly.models.network.operators import (
     Dense,
@@ -24,27 +26,30 @@ from soundly.models.network.operators import (
     Select,
     Standardise,
 )
-from soundly.models.network.proof import ExactLeaf, Hints, Tightening
+from soundly.models.network.proof import RANGE_METHODS, ExactLeaf, Hints, Tightening
 from soundly.models.numbers import Rational, each, exact_array
 from soundly.models.property.unsafe_set import Ball, Box, Case
 from soundly.models.run import Run
 from soundly.verify.network.exact import ExactGoal
-from soundly.verify.network.goals import CaseProof
+from soundly.verify.network.goals import CaseProof, root_limits
+from soundly.verify.network.rule import Relaxation
 from soundly.verify.verdict import Rejected
+
+pytestmark = pytest.mark.usefixtures("quiet")
 
 SEEDS, SIZE, FIRST = int(os.environ.get("SEEDS", 1)), 3, np.zeros(1, int)
 WINDOWS = Windows((SIZE,), (SIZE,), (2,), (1,), (1,), (1,))
 OPERATORS = [
     lambda draw: Dense(draw(SIZE, SIZE)),
     lambda draw: Scale(draw(SIZE)),
-    lambda draw: Divide(draw(SIZE)),
+    lambda draw: Divide(reciprocals(draw(SIZE))),
     lambda draw: Standardise(np.abs(draw(SIZE)), 2.0**-140),
     lambda draw: Select(np.array([2, 0, 2]), SIZE),
     lambda draw: Select(np.array([1, 1, 0]), SIZE).transposed(),
     lambda draw: Convolution(draw(1, 1, 1, 2), WINDOWS),
     lambda draw: Convolution(draw(1, 1, 1, 2), WINDOWS).transposed(),
-    lambda draw: Fractions(exact_array(np.abs(draw(SIZE, SIZE)).clip(1e-290, 1e290)) / -3),
     lambda draw: Identity(),
+    lambda draw: Fractions(exact_array(np.abs(draw(SIZE, SIZE)).clip(1e-290, 1e290)) / -3),
 ]
 SMOOTH = {
     "tanh": (smooth.TANH, mpmath.tanh),
@@ -54,27 +59,37 @@ SMOOTH = {
     "cos": (curves.COSINE, mpmath.cos),
 }
 ACTIVATIONS = ["relu", "leaky", "square", *SMOOTH]
-NUMBERS = {
-    "plain": lambda r, s: r.normal(size=s),
-    "cancellation": lambda r, s: r.choice([-1, 1], s) * r.choice([1, 2.0**53], s) + r.random(s) / 9,
-    "overflow": lambda r, s: np.ldexp(r.normal(size=s), r.choice([0, 0, -500, 250, 500], s)),
-    "subnormal": lambda r, s: np.ldexp(
-        r.choice([-1, 1], s) * (1 + r.random(s)), r.choice([0, -1073, -1060, -540, 400], s)
-    ),
+EXPONENTS = {
+    # Of the weights, in float64 and in float32.
+    "plain": ([-1], [-1]),
+    "cancellation": ([0, 53], [0, 12]),
+    "overflow": ([0, 0, 0, -400, 100, 500], [0, 0, -30, 10, 30]),
+    "subnormal": ([0, -1074, -1060, -540, 100], [0, -149, -135, -70, 10]),
 }
 SETTINGS = ["box", "ball 1", "ball 2", "noise"]
 
 
+def reciprocals(values):
+    """Roughly: a divisor is then as harmless as a factor."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(fractions, np.minimum(-exponents, 127))
+
+
 def problem(seed, numbers, name, setting):
     """A network with a skip, a disjunct of two rows, and some points of the region."""
-    random = np.random.default_rng([seed, ACTIVATIONS.index(name), SETTINGS.index(setting)])
+    random = np.random.default_rng([seed, ACTIVATIONS.index(name), sum(setting.encode())])
+    is_single = setting == "float32"
 
     def draw(*shape):
-        return NUMBERS[numbers](random, shape)
+        sizes = 1 + random.random(shape) * (2.0**-20 if numbers == "cancellation" else 1)
+        exponents = random.choice(EXPONENTS[numbers][is_single], shape)
+        values = np.ldexp(random.choice([-1, 1], shape) * sizes, exponents)
+        return values.astype(np.float32).astype(float) if is_single else values
 
     def affine(*sources):
-        terms = tuple((s, OPERATORS[random.integers(len(OPERATORS))](draw)) for s in sources)
-        noise = Noise(2.0**-12, 2.0**-20, 2.0**400) if setting == "noise" else None
+        kinds = random.integers(len(OPERATORS) - is_single, size=len(sources))
+        terms = tuple((s, OPERATORS[k](draw)) for s, k in zip(sources, kinds, strict=True))
+        noise = Noise(2.0**-12, 2.0**-20, 2.0**1000) if setting == "noise" else None
         return Affine(SIZE, terms, draw(SIZE) if random.integers(3) else None, noise)
 
     plain = {"relu": RELU, "leaky": Leaky(draw(SIZE), draw(SIZE)), "square": curves.SQUARE}
@@ -133,10 +148,9 @@ def findings(network, case, random):
     shares = random.integers(-60, 128, (4, 2))
     step = Tightening(5, np.array([0, 1, 3, 4]), np.array([SIZE, SIZE + 2]), shares)
     proof = CaseProof(network, case, (0.25, 0.75), 0, Run())
-    with np.errstate(all="ignore"):
-        proof.take()
-        proof.relaxation.tighten(0, step)
-        bound = proof.refute(FIRST, FIRST, Hints(multipliers[None], slopes[None], pushes[None]))
+    proof.take()
+    proof.relaxation.tighten(0, step)
+    bound = proof.refute(FIRST, FIRST, Hints(multipliers[None], slopes[None], pushes[None]))
     yield proof.batch.limits[:, 0].astype(object), multipliers, pushes, float(bound.value[0])
     goal = ExactGoal.within(network, case.box, proof.method, Run())
     try:
@@ -151,7 +165,7 @@ def findings(network, case, random):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("name", ACTIVATIONS)
-@pytest.mark.parametrize("numbers", NUMBERS)
+@pytest.mark.parametrize("numbers", EXPONENTS)
 def test_both_checkers_hold_of_the_true_values(numbers, name, setting):
     for seed in range(SEEDS):
         network, case, points, random = problem(seed, numbers, name, setting)
@@ -173,3 +187,22 @@ def test_both_checkers_hold_of_the_true_values(numbers, name, setting):
             (fast_limits, *_, fast), (limits, *_, exact) = found
             assert fast_limits.astype(float) == pytest.approx(limits.astype(float), 1e-6, 1e-6)
             assert fast == pytest.approx(float(exact), 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["relu", "leaky", "tanh", "sigmoid", "softplus"])
+@pytest.mark.parametrize("numbers", EXPONENTS)
+def test_both_hold_of_a_run_in_float32(numbers, name):
+    outputs, method = np.arange(SIZE), RANGE_METHODS["linear"]
+    for seed in range(SEEDS):
+        network, _, points, _ = problem(seed, numbers, name, "float32")
+        noisy, point = in_float32(network), points[0].astype(np.float32)
+        run, last = exact_array(np.nan_to_num(network.evaluate(point))), len(noisy.nodes) - 1
+        fast = Relaxation(noisy, root_limits(noisy, point, point), method, Run())
+        found = [fast.interval(last), fast.linear(last, 0 * outputs, outputs)]
+        with suppress(Rejected):
+            box = Box.closed(exact_array(point), exact_array(point))
+            exact = ExactGoal.within(noisy, box, method, Run()).relaxation
+            found += [exact.interval(last), exact.linear(last, outputs)]
+        for lower, upper in found:
+            assert (lower <= run).all() and (run <= upper).all()
+            assert numbers != "plain" or (upper - lower < 0.1).all()

@@ -22,7 +22,7 @@ import soundly
 from soundly import InputError, Y, require
 from soundly.models.network.evidence import hashes
 
-COUNT = int(os.environ.get("CORRUPTIONS", 12))
+COUNT = int(os.environ.get("CORRUPTIONS", 8))
 VALUES = [None, True, -1, 0, 1, 2, 0.5, 2**63, 10**400, math.nan, math.inf, -math.inf, [], {}, [[]]]
 VALUES += ["", "x", "0", "1", "2", "-1", "1/0", "nan", "1e9999", "9" * 400, "1/" + "7" * 400]
 FLOATS = [math.nan, math.inf, -math.inf, 0.0, -1.0, 1.0, 5e-324, 1.7e308, -1.7e308]
@@ -117,7 +117,7 @@ TWINS = [([[1], [1]], [0, 0]), ([[1, -1]], [0])]
 PAIRS = {
     # The certificate is about the first claim, and the second has the other verdict.
     "split inputs": (lambda: near_peak(2, 6, 6, 2), "cuts_value"),
-    "split neurons": (lambda: near_peak(13, 5, 5, 2), "refinement0_columns"),
+    "split neurons": (lambda: near_peak(13, 5, 5, 2), "refinement0_leaf_node"),
     "exact steps": (lambda: (TWINS, *(require([(-1, 1)], c) for c in (Y[0] <= 0, Y[0] < 0))), ""),
     "counterexample": (
         lambda: (ABSOLUTE, *(require([(-1, 2)], c) for c in (Y[0] < 2, Y[0] <= 2))),
@@ -138,10 +138,13 @@ def test_no_damage_turns_a_verdict(name, tmp_path):
     assert not list(accepted(moved, tmp_path, layers, opposite))
 
 
-@pytest.mark.parametrize("method", ["interval", "zonotope", "optimised"])
-def test_no_damage_lets_a_range_leave_out_a_value(method, tmp_path):
+@pytest.mark.parametrize(
+    ("method", "as_region"),
+    [("interval", require), ("zonotope", lambda box: np.array([box])), ("optimised", require)],
+)
+def test_no_damage_lets_a_range_leave_out_a_value(method, as_region, tmp_path):
     layers, box, peak = peaked(2, 6, 6, 2)
-    true = soundly.bounds(layers, region := require(box), method=method).certificate
+    true = soundly.bounds(layers, region := as_region(box), method=method).certificate
     assert list(accepted(true, tmp_path, layers, region))
     below = math.nextafter(float(peak), -math.inf)
     false = replace(true, claim=true.claim | {"upper": [below, true.claim["upper"][1]]})

@@ -17,6 +17,7 @@ from soundly.models.numbers import Rational, exact_array
 from soundly.models.property.unsafe_set import Box
 from soundly.models.run import Run
 from soundly.verify.lipschitz.proof import LipschitzProof, replay_steps
+from soundly.verify.network import dataset
 from soundly.verify.network.claims import PropertyProof
 from soundly.verify.network.dataset import DatasetProof, replay
 from soundly.verify.verdict import Rejected
@@ -266,3 +267,11 @@ def test_a_part_is_adopted_point_by_point():
     for other in ({"hashes": proof.hashes}, {"claim": part.claim | {"eps": "1/4"}}):
         with pytest.raises(Rejected, match="another whole"):
             proof.adopt(which, replace(part, **other))
+
+
+@pytest.mark.parametrize("method", ["interval", "linear"])
+def test_a_lead_of_exactly_zero_certifies_nothing(method, monkeypatch):
+    proof = begun([1])
+    monkeypatch.setattr(proof.rule, "least", lambda *_: np.zeros(1))
+    monkeypatch.setattr(dataset, "bound_forms", lambda *_: np.zeros(1))
+    assert not proof.by_bounds(FIRST, floats(0.5), method)

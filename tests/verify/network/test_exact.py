@@ -45,9 +45,9 @@ def closes(goal, rows, *steps):
     ],
 )
 def test_a_bound_of_zero_needs_its_own_face_left_out(faces, row, expected):
-    (case,) = unsafe([None], *faces, row).cases
+    (case,) = unsafe([None, (0, 1)], *faces, row).cases
     goal = ExactGoal.within(
-        soundly.load_network(IDENTITY), case.box, RANGE_METHODS["linear"], Run()
+        soundly.load_network([np.array([[1, 0]])]), case.box, RANGE_METHODS["linear"], Run()
     )
     assert closes(goal, case.disjuncts[0], LEAF) == expected
 
@@ -94,8 +94,16 @@ def test_a_negative_multiplier_does_not_turn_a_row_round():
 
 
 def test_a_float_is_not_let_in():
+    goal, objectives = goal_on(IDENTITY, (0, 1)), np.array([[ONE], [0.1]], object)
     with pytest.raises(TypeError, match="float"):
-        goal_on(IDENTITY, (0, 1)).combination([Y[0] <= 2], ExactLeaf([0.1]))
+        goal.combination([Y[0] <= 2], ExactLeaf([0.1]))
+    with pytest.raises(TypeError, match="float"):
+        goal.relaxation.substitute({0: objectives}, exact_array([0, 0]), {})
+
+
+def test_a_push_serves_a_row_that_names_no_output():
+    below, _ = goal_on(RELU, (-1, 1)).halves(1, ZERO)
+    assert closes(below, [X[0] >= 0.5], ExactLeaf([ONE], pushes={1: ONE}))
 
 
 @pytest.mark.parametrize(
@@ -163,3 +171,24 @@ def test_a_root_is_enclosed(noise):
     (low,), (high,) = goal_on(Network((Input(1), node)), (3, 3)).relaxation.interval(1)
     assert 4.5 * (4 if noise else 1) < high**2 < (18.001 if noise else 4.501)
     assert low < 0 if noise else low**2 < 4.5
+
+
+class Vague(Identity):
+    slack = 0.5
+
+
+def test_slack_counts_towards_the_noise_and_its_ceiling():
+    def interval(*point):
+        node = Affine(2, ((0, Vague()),), None, Noise(0.25, 0.0, 13.0))
+        relaxation = goal_on(Network((Input(2), node)), *zip(point, point, strict=True)).relaxation
+        return [side[1] for side in relaxation.interval(1)]
+
+    assert interval(0, 8) == [8 - 4 - 3, 8 + 4 + 3]
+    with pytest.raises(Rejected, match="overflow"):
+        interval(0, 9)
+
+
+def test_each_share_serves_its_own_layer():
+    network = soundly.load_network([np.ones((1, 1))] * 3, activation="leaky-relu:0.5")
+    chosen = goal_on(network, (-1, 2)).relaxation.choosing(np.array([1, 2]), np.array([0, 127]))
+    assert chosen.slopes[0, 1:].tolist() == [0.5, 1]

@@ -12,6 +12,7 @@ from soundly.models.network.proof import Entries, ExactLeaf, NeuronTree
 from soundly.models.numbers import Rational
 from soundly.models.run import Run
 from soundly.verify.network import neurons, replay
+from soundly.verify.network.rule import Bound, Relaxation
 from soundly.verify.verdict import Rejected
 
 NETWORK, NAN = soundly.load_network(RELU), np.nan
@@ -68,6 +69,14 @@ def with_neurons(**changes):
         ),
         with_neurons(),
         with_neurons(split_node=whole(0, 2), leaf_node=whole(1, 3, 4)),
+        with_neurons(
+            split_node=whole(0, 1, 2),
+            split_column=whole(0, 0, 0),
+            split_point=floats(0, -0.5, 0.5),
+            leaf_node=whole(3, 4, 5, 6),
+            multipliers=np.array([[1.0, 0]] * 4),
+            shares=np.full((4, 1), -1, np.int8),
+        ),
     ],
 )
 def test_the_edges_of_the_form_are_accepted(proof):
@@ -157,3 +166,19 @@ def test_progress_ends_at_the_whole_tree():
     shares = []
     replay.check_proof(NETWORK, CLAIM, GOOD, False, Run(progress=lambda f, _: shares.append(f())))
     assert shares == [1 / 5, 3 / 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("proof", "fault"),
+    [
+        (GOOD, "the leaf at node"),
+        (tree(refutations=[], steps=[NEURONS, replace(NEURONS, disjunct=1)]), "tree of neurons"),
+    ],
+)
+def test_in_floats_a_bound_of_zero_closes_nothing(proof, fault, monkeypatch):
+    def zero(self, goals, *_):
+        return Bound(np.zeros(len(goals)), np.zeros((len(goals), 1)), {})
+
+    assert faults(proof)[0] == "accepted"
+    monkeypatch.setattr(Relaxation, "bound", zero)
+    assert fault in faults(proof)[0]

@@ -4,13 +4,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from builders import IDENTITY, unsafe
+from builders import IDENTITY, RELU, unsafe
 
 import soundly
 from soundly.models.network.proof import Hints
 from soundly.models.run import Run
 from soundly.verify.network.claims import PropertyProof
 from soundly.verify.network.loans import Loan
+from soundly.verify.network.neurons import NeuronProof
+from soundly.verify.network.rule import Bound
 from soundly.verify.verdict import Rejected
 
 pytestmark = pytest.mark.usefixtures("quiet")
@@ -151,3 +153,84 @@ def test_a_counterexample_is_kept():
     proof, _ = started("(<= 0 X_0 1)", "(>= Y_0 0.5)")
     assert [proof.try_input(np.array([x])) for x in (0.25, 0.75, 0.25)] == [False, True, False]
     assert proof.verdict == "violated" and proof.violation.input == [0.75]
+
+
+def neuron_tree():
+    """Of a true claim, with nodes 1 and 2 open."""
+    proof = PropertyProof(soundly.load_network(RELU), unsafe([(-1, 1)], "(>= Y_0 5)"), Run())
+    (case := proof.begin(0, RAMP, 0)).take()
+    (tree := NeuronProof(case, 0, 0, np.array([1]))).split(FIRST, FIRST, np.zeros(1))
+    return proof, case, tree
+
+
+def refute(tree, nodes, multiplier=1):
+    ones = np.ones((len(nodes), 1))
+    return tree.refute(np.array(nodes), multiplier * ones, -ones, 0 * ones)
+
+
+@pytest.mark.parametrize("nodes", [[1, 1], [1, 0], [1, 3], [1, -1], [1, -4], [1, 99]])
+def test_only_open_nodes_are_split_or_closed_and_each_once(nodes):
+    proof, _, tree = neuron_tree()
+    with pytest.raises(Rejected, match="no open node"):
+        tree.split(np.array(nodes), np.zeros(2, int), np.zeros(2))
+    with pytest.raises(Rejected, match="no open node"):
+        refute(tree, nodes)
+    assert not proof.proved
+
+
+@pytest.mark.parametrize("node", [-1, 3])
+def test_a_node_that_does_not_exist_has_no_bound(node):
+    with pytest.raises(Rejected, match="no open node"):
+        refute(neuron_tree()[2], [1, node], 0)
+
+
+def test_nor_can_the_next_node_be_lent_before_it_exists():
+    _, _, tree = neuron_tree()
+    tree.split(FIRST + 1, FIRST, np.zeros(1))
+    for count in range(5, 16, 2):
+        with pytest.raises(Rejected, match="no open node"):
+            tree.lend(FIRST + count)
+        tree.split(FIRST + count - 1, FIRST, np.zeros(1))
+
+
+@pytest.mark.parametrize(("column", "point"), [(-1, 0), (1, 0), (0, np.nan)])
+def test_a_neuron_is_split_only_at_a_point_of_a_column(column, point):
+    with pytest.raises(Rejected, match="a split"):
+        neuron_tree()[2].split(np.array([1, 2]), np.array([0, column]), np.array([0.0, point]))
+
+
+def test_every_half_of_a_batch_of_splits_needs_its_bound():
+    proof, _, tree = neuron_tree()
+    tree.split(np.array([1, 2]), np.zeros(2, int), np.array([-0.5, 0.5]))
+    assert tree.limits(np.array([4, 5]))[..., 0].T.tolist() == [[-0.5, 0], [0, 0.5]]
+    for node in (3, 4, 5, 6):
+        assert not proof.proved
+        refute(tree, [node])
+    assert proof.proved
+
+
+def test_a_tree_of_neurons_ends_with_its_goal():
+    proof, case, tree = neuron_tree()
+    part = tree.stub().borrow(tree.lend(FIRST + 1))
+    refute(part, [0])
+    halved(case, 0)
+    case.take()
+    with pytest.raises(Rejected, match="has been left"):
+        refute(tree, [2])
+    with pytest.raises(Rejected, match="has been left"):
+        tree.take_back(part.receipt())
+    assert not tree.proved and case.batch.open.all() and not proof.proved
+
+
+def test_a_claim_too_large_for_a_batch_is_taken_a_row_at_a_time():
+    layers = [np.ones((2**19, 1)), np.ones((1, 2**19))]
+    proof = PropertyProof(soundly.load_network(layers), unsafe([(0, 1)], "(< Y_0 0)"), Run())
+    case = proof.begin(0, RAMP, 0)
+    assert case.goals_at_once == case.refutations_at_once == 1
+
+
+def test_a_bound_of_zero_closes_no_node(monkeypatch):
+    proof, case, tree = neuron_tree()
+    monkeypatch.setattr(case, "combination", lambda *_: Bound(np.zeros(2), np.zeros((2, 1)), {}))
+    refute(tree, [1, 2])
+    assert not proof.proved

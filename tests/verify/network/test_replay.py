@@ -162,3 +162,31 @@ def test_no_hints_prove_a_claim_that_fails_at_one_point(variable, point, slopes,
     splits, refutations = [(1, variable, point), None, None], [(0, 0), (1, 0), (2, 0)]
     forged = tree(splits, refutations, slopes=slopes, pushes=pushes, cuts=cuts)
     assert verdicts(forged, ABSOLUTE, unsafe([(-1, 1)], "(<= Y_0 0)")) == REJECTED
+
+
+def cut_to_nothing(*disjuncts):
+    """On [1, 5] and an idle input, each first row serves the cuts, and each second the leaves."""
+    count = range(len(disjuncts))
+    refutations = [(node, d) for node in range(3) for d in count]
+    forged = tree(
+        [(1, 1, 0.5), None, None],
+        refutations,
+        multipliers=[(k, node > 0, 1) for k, (node, _) in enumerate(refutations)],
+        cuts=[(0, 0, 9), (0, 1, 9), (0, 2, -9), (0, 3, -9)],
+    )
+    rows = " ".join(f"(and {first} {second})" for first, second in disjuncts)
+    return verdicts(forged, [np.array([[1, 0]])], unsafe([(1, 5), (0, 1)], f"(or {rows})"))
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0, REJECTED), (0.001, ACCEPTED)])
+@pytest.mark.parametrize("scale", [0.5, 2])
+def test_both_checkers_cut_exactly_as_far_as_the_bound(scale, gap, expected):
+    low, high = (f"({sign} (* {scale} Y_0) {3 * scale})" for sign in ("<=", ">="))
+    assert cut_to_nothing((low, f"(>= Y_0 {3 + gap})")) == expected
+    assert cut_to_nothing((high, f"(<= Y_0 {3 - gap})")) == expected
+
+
+def test_disjuncts_that_pull_opposite_ways_allow_no_cut():
+    low, high = "(<= Y_0 2)", "(>= Y_0 4)"
+    assert cut_to_nothing((low, "(>= Y_0 3)"), (high, "(>= Y_0 4.5)")) == REJECTED
+    assert cut_to_nothing((low, "(<= Y_0 1.5)"), (high, "(<= Y_0 3)")) == REJECTED
