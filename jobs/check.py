@@ -1,15 +1,18 @@
 """Checking the hand-computed examples in notes."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from ..models.errors import InputError
 from ..models.files import FilePath
 from ..models.notes.documents import SUFFIXES, read_document
+from ..models.run import deadline_after
 from ..report import notes as words
 from ..report.pages.marker import origin_of
 from ..report.progress import progress_bar
@@ -18,6 +21,8 @@ from ..verify.verdict import Verdict
 from .notes.claims import Claim, Problem
 from .notes.prose import check_prose
 from .result import Result
+
+OUT_OF_TIME = "Time ran out, so the rest of the notes were not checked."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -70,34 +75,44 @@ def _files(path: FilePath) -> Iterator[str]:
         yield from (str(file) for file in notes if origin_of(file) is None)
 
 
-def _check_file(file: str, strict: bool) -> list[Claim | Problem]:
+def _check_file(file: str, strict: bool, deadline: float) -> Iterator[Claim | Problem]:
     try:
         document = read_document(file)
     except InputError as error:
-        return [Problem(file, 0, 0, str(error))]
-    found: list[Claim | Problem] = list(check_prose(document, file, strict))
+        yield Problem(file, 0, 0, str(error))
+        return
+    yield from check_prose(document, file, strict)
     if document.block_lines:
         from .notes.blocks import check_blocks
 
-        found += check_blocks(document, file, strict)
-    return sorted(found, key=lambda item: item[1:3])
+        yield from check_blocks(document, file, strict, deadline)
 
 
-def check(*notes: FilePath, strict: bool = False, progress: bool = True) -> Check:
+def check(
+    *notes: FilePath, strict: bool = False, timeout: float | None = None, progress: bool = True
+) -> Check:
     """Check files of notes, or folders of them. With `strict`, a rounded = is wrong."""
+    deadline = deadline_after(timeout)
     if not all(isinstance(path, str | os.PathLike) for path in notes):
         raise InputError("notes are given as paths of files or folders")
     files = list({os.path.realpath(file): file for path in notes for file in _files(path)}.values())
     found: list[Claim | Problem] = []
+    is_late = False
     with progress_bar(progress) as show:
         for done, file in enumerate(files):
             show(lambda done=done: done / len(files), "of the files checked")
-            found += _check_file(file, strict)
+            items = _check_file(file, strict, deadline)
+            in_time = takewhile(lambda _: time.monotonic() < deadline, items)
+            found += sorted(in_time, key=lambda item: item[1:3])
+            if is_late := time.monotonic() >= deadline:
+                break
     claims = tuple(item for item in found if isinstance(item, Claim))
     problems = tuple(item for item in found if isinstance(item, Problem))
     counts = _counts(claims)
     if counts["wrong"]:
         verdict, reason = Verdict.VIOLATED, "a claim is wrong"
+    elif is_late:
+        verdict, reason = Verdict.UNKNOWN, "timeout"
     elif problems:
         verdict, reason = Verdict.UNKNOWN, "some input could not be read"
     elif any(claim.kind == "block" and claim.verdict == "unchecked" for claim in claims):
@@ -110,7 +125,8 @@ def check(*notes: FilePath, strict: bool = False, progress: bool = True) -> Chec
         verdict=verdict,
         reason=reason,
         claim="Each link that is counted as exact or rounded holds.",
-        undecided=words.left_out(claims),
+        undecided=f"{words.left_out(claims)} {OUT_OF_TIME * is_late}".strip(),
+        warnings=(OUT_OF_TIME,) * is_late,
         inputs=tuple(files),
         claims=claims,
         problems=problems,

@@ -1,6 +1,8 @@
 """The lines of a document's `soundly` blocks, which share their names."""
 
+import math
 import re
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -20,17 +22,21 @@ from .functions import names_for
 from .time_limit import within
 
 SECONDS = 60
-"""For one link, or one definition."""
+"""For one link, or one definition, in a run with no deadline."""
 _UNCHECKED = (NotUnderstood, TooLarge, Undecided, Undefined)
 _COMMENT = re.compile(r'("[^"]*")|#.*')
 _DEFINES = re.compile(r"\s*(\w+)\s*(?:\([^()]*\)\s*)?:=")
 
 
 class _Worksheet:
-    def __init__(self, document: Document, file: str, strict: bool, seconds: float) -> None:
-        self.document, self.file, self.strict, self.seconds = document, file, strict, seconds
+    def __init__(self, document: Document, file: str, strict: bool, deadline: float) -> None:
+        self.document, self.file, self.strict, self.deadline = document, file, strict, deadline
         self.names, self.work = names_for(Path(file).parent), Work()
         self.broken: set[str] = set()
+
+    @property
+    def seconds(self) -> float:
+        return SECONDS if self.deadline == math.inf else max(self.deadline - time.monotonic(), 1e-3)
 
     def evaluator(self, line: Passage, trees: Any, symbols: tuple[str, ...] = ()) -> Evaluator:
         """It holds the names as they are now, so a later definition changes no earlier function."""
@@ -111,8 +117,8 @@ def _statements(document: Document) -> Iterator[Passage]:
 
 
 def check_blocks(
-    document: Document, file: str, strict: bool, seconds: float = SECONDS
+    document: Document, file: str, strict: bool, deadline: float
 ) -> Iterator[Claim | Problem]:
-    worksheet = _Worksheet(document, file, strict, seconds)
+    worksheet = _Worksheet(document, file, strict, deadline)
     for line in _statements(document):
         yield from worksheet.run(line)
