@@ -83,10 +83,14 @@ def model_as_certified(source: Any, certificate: Certificate, progress: bool) ->
 
 
 def stored_witnesses(certificate: Certificate) -> Ask:
+    in_floats: dict[str, dict[str, Any]] = {}
+    for path, part in certificate.arrays.items():
+        owner, _, key = path.rpartition("/")
+        in_floats.setdefault(owner, {})[key] = part
+
     def ask(name: str, problem: Problem) -> Witness:
-        parts = {key.rpartition("/"): part for key, part in certificate.arrays.items()}
-        if found := {key: part for (owner, _, key), part in parts.items() if owner == name}:
-            return found
+        if name in in_floats:
+            return in_floats[name]
         insist(name in certificate.body, f"it lacks the witness {excerpt(name)}")
         with decoding():
             return decode_witness(certificate.body[name])
@@ -100,7 +104,7 @@ def recheck_mdp(certificate: Certificate, inputs: tuple[Any, ...], progress: boo
     model, ask = model_as_certified(inputs[0], certificate, progress), stored_witnesses(certificate)
     with decoding():
         mdp, question = decode_question(model, certificate.claim)
-    insist(question.task in _TASKS, "its task is not known")
+    insist(not question.fault, question.fault)
     for given in inputs[1:]:
         insist(as_schedule(model, given)[0] == question.policy, "it was made for another policy")
     try:

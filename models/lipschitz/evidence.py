@@ -11,6 +11,7 @@ from ..network.graph import Network
 from ..network.proof import whole
 from ..numbers import Array, Rational, parse_number
 from ..property.unsafe_set import Ball, Box
+from ..stored import stored_rationals
 
 Margin = tuple[int, int]
 """The first of these outputs minus the second."""
@@ -50,10 +51,6 @@ class Evidence:
 
 def _texts(values: Any) -> list[str] | None:
     return None if values is None else [str(value) for value in values]
-
-
-def _numbers(texts: Any) -> Array:
-    return np.array([parse_number(text) for text in list(texts)], object)
 
 
 def question_json(question: Question) -> dict[str, Any]:
@@ -101,12 +98,13 @@ def question_in(certificate: Certificate) -> Question:
         raise ValueError("its arithmetic is not real")
     if (box := claim["region"]) is not None:
         ball = box["ball"]
-        ball = ball and Ball(tuple(_numbers(ball["centre"])), parse_number(ball["radius"]), 2)
-        region = Box.closed(_numbers(box["lower"]), _numbers(box["upper"]), ball or None)
+        if ball is not None:
+            ball = Ball(tuple(stored_rationals(ball["centre"])), parse_number(ball["radius"]), 2)
+        region = Box.closed(stored_rationals(box["lower"]), stored_rationals(box["upper"]), ball)
     return Question(
         None if claim["margin"] is None else _margin(claim["margin"]),
         region,
-        None if claim["point"] is None else _numbers(claim["point"]),
+        None if claim["point"] is None else stored_rationals(claim["point"]),
         None if claim["metric"] is None else _floats(np.array(claim["metric"])),
     )
 
@@ -123,6 +121,6 @@ def evidence_in(certificate: Certificate) -> Evidence:
         )
         for k, step in enumerate(body["steps"])
     ]
-    pair = np.stack([_numbers(point) for point in body["pair"]]) if body["pair"] else None
+    pair = np.stack([stored_rationals(point) for point in body["pair"]]) if body["pair"] else None
     margins = [_margin(margin) for margin in body["margins"]]
     return Evidence(_floats(arrays["slopes"]).reshape(2, -1), margins, steps, pair)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..numbers import Array, Integer, Rational, parse_number
+from ..numbers import Array, Integer, Rational, each, parse_number
 from ..sparse import shared
+from ..stored import stored_rationals
 from .model import Mdp
 from .names import States
 from .objectives import Objective
@@ -19,6 +20,16 @@ from .problems import Witness
 from .scaled import Scaled
 
 _OBJECTIVES = {kind.__name__: kind for kind in typing.get_args(Objective)}
+_TAKES = {
+    "solve": "objective budgets frontier occupancy states summary threshold precision",
+    "evaluate": "objective policy states",
+    "chain": "policy",
+    "path": "states by",
+    "shield": "states",
+    "components": "",
+    "end components": "",
+}
+"""A task's checker looks at no other field, so any other would stand in its claim unchecked."""
 
 
 class Threshold(NamedTuple):
@@ -49,6 +60,15 @@ class Question:
     precision: Rational | None = None
     """If there is one, the answer is an interval from floats."""
 
+    @property
+    def fault(self) -> str:
+        """Why no checker answers it, if none does."""
+        if self.task not in _TAKES:
+            return "its task is not known"
+        taken, plain = _TAKES[self.task].split(), vars(Question(self.task))
+        strays = [k for k, value in vars(self).items() if k not in taken and value != plain[k]]
+        return f"the task {self.task} takes no {strays[0]}" if strays else ""
+
 
 def encode_question(mdp: Mdp, question: Question) -> dict[str, Any]:
     start = {str(state): str(weight) for state, weight in mdp.start.items()}
@@ -77,13 +97,13 @@ def _encode(value: Any) -> Any:
 
 def decode_question(mdp: Mdp, claim: Mapping[str, Any]) -> tuple[Mdp, Question]:
     """The model with the claim's start. Malformed data raises one of Python's own errors."""
-    start = {int(state): parse_number(weight) for state, weight in claim["start"].items()}
+    start = {int(state): weight for state, weight in _by_name(claim["start"]).items()}
     if start != mdp.start:
         if not all(0 <= state < mdp.size for state in start):
             raise ValueError("it starts in no state of the model")
         mdp = mdp.starting_at({mdp.states[state]: weight for state, weight in start.items()})
     schedule = tuple(
-        Policy(mdp, _integers(step["choices"]), _rationals(step["probabilities"]))
+        Policy(mdp, _integers(step["choices"]), stored_rationals(step["probabilities"]))
         for step in claim["policy"]
     )
     if not all(policy.is_valid for policy in schedule):
@@ -91,8 +111,10 @@ def decode_question(mdp: Mdp, claim: Mapping[str, Any]) -> tuple[Mdp, Question]:
     objective = None
     if claim["objective"] is not None:
         given = {k: _states(v) if isinstance(v, dict) else v for k, v in claim["objective"].items()}
-        objective = _OBJECTIVES[given.pop("name")](**given)
-    budgets = {name: parse_number(budget) for name, budget in claim["budgets"].items()}
+        margins = claim["objective"].get("margins")
+        read = {} if margins is None else {"margins": _by_name(dict(margins))}
+        objective = _OBJECTIVES[given.pop("name")](**given | read)
+    budgets = _by_name(claim["budgets"])
     chosen = None if claim["states"] is None else _states(claim["states"])
     flags = bool(claim["frontier"]), bool(claim["occupancy"])
     threshold, precision = claim.get("threshold"), claim.get("precision")
@@ -110,6 +132,10 @@ def decode_question(mdp: Mdp, claim: Mapping[str, Any]) -> tuple[Mdp, Question]:
     )
 
 
+def _by_name(texts: Mapping[str, Any]) -> dict[str, Rational]:
+    return dict(zip(texts, stored_rationals(list(texts.values())), strict=True))
+
+
 def _states(given: Mapping[str, Any]) -> States:
     names, condition = tuple(map(str, given["names"])), str(given.get("condition", ""))
     return States(names, bool(given["negated"]), condition)
@@ -119,10 +145,6 @@ def _integers(values: Any) -> Array:
     if not all(type(value) is int for value in values):
         raise TypeError("expected a list of integers")
     return np.array(values, np.int64)
-
-
-def _rationals(values: Any) -> Array:
-    return np.array([parse_number(value) for value in values], object)
 
 
 def is_in_floats(witness: Witness) -> bool:
@@ -143,11 +165,14 @@ def decode_witness(stored: Mapping[str, Any]) -> Witness:
     def scaled(part: Mapping[str, Any]) -> Scaled:
         if (scale := parse_number(part["scale"])).denominator != 1:
             raise ValueError("a scale is not an integer")
-        found = Scaled.of(_rationals(part["numerators"]), scale.numerator)
+        # No common denominator is taken, as one long denominator would lengthen every entry.
+        few = stored_rationals(part["numerators"])
+        if all(number.denominator == 1 for number in few):
+            few = each(lambda number: number.numerator, few)
         if "places" not in part:
-            return found
+            return Scaled(few, scale.numerator)
         if ((places := _integers(part["places"])) < 0).any():
             raise ValueError("a place is negative")
-        return Scaled(found.numerators[places], found.scale)
+        return Scaled(few[places], scale.numerator)
 
     return {name: scaled(p) if isinstance(p, dict) else _integers(p) for name, p in stored.items()}

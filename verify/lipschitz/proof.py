@@ -11,7 +11,7 @@ import numpy as np
 from ...models.lipschitz.evidence import Evidence, Margin, Question, Step
 from ...models.lipschitz.piece import Gate, Link, Piece, changes, edges
 from ...models.network.graph import Affine, Input, Network
-from ...models.network.operators import Dense, Identity
+from ...models.network.operators import Dense, Identity, Operator
 from ...models.network.proof import RANGE_METHODS
 from ...models.numbers import Array, Rational, exact_array, root_above
 from ...models.property.unsafe_set import Box
@@ -165,17 +165,12 @@ class LipschitzProof:
     def _gains(self, node: Link) -> list[tuple[int, Square]]:
         if isinstance(node, Gate):
             return [(node.source, Rational(node.steepest.max()) ** 2)]
-        return [
-            (source, Rational(1))
-            if isinstance(operator, Identity)
-            else (
-                source,
-                spread(
-                    Piece((Input(self._nodes[source].size), Affine(node.size, ((0, operator),))))
-                ),
-            )
-            for source, operator in edges(node)
-        ]
+
+        def gain(source: int, operator: Operator) -> Square:
+            alone = Piece((Input(self._nodes[source].size), Affine(node.size, ((0, operator),))))
+            return Rational(1) if isinstance(operator, Identity) else spread(alone)
+
+        return [(source, gain(source, operator)) for source, operator in edges(node)]
 
     def square(self, end: int | None = None) -> Square:
         """The square of the best bound so far, by default for what the question asks."""
@@ -308,6 +303,8 @@ def replay_steps(
     """Raises Rejected at the first step that does not hold."""
     proof = LipschitzProof(network, question, evidence.slopes, run)
     insist(len(evidence.margins) <= min(network.outputs, MAX_MARGINS), "there are too many margins")
+    ends = [step.end for step in evidence.steps]
+    insist(len(set(ends)) == len(ends), "two steps end at one node")
     for margin in evidence.margins:
         proof.margin_node(margin)
     for number, step in enumerate(evidence.steps):

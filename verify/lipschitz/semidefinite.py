@@ -16,7 +16,7 @@ TINY = 2.0**-200
 
 
 def is_semidefinite(matrix: Array) -> bool:
-    """By elimination in rationals. A pivot of zero needs a row of zeros."""
+    """From its upper triangle, by elimination in rationals. A zero pivot needs a zero row."""
     while len(matrix):
         pivot, row, matrix = matrix[0, 0], matrix[0, 1:], matrix[1:, 1:]
         if pivot < 0 or (pivot == 0 and np.count_nonzero(row)):
@@ -50,18 +50,22 @@ def size(matrix: Array) -> Array:
     return np.sqrt(np.einsum("...ij,...ij->...", matrix, matrix)) + TINY
 
 
-def exceeds(blocks: Blocks, margin: Array | float) -> bool:
-    """Whether every matrix S of the batch has S ⪰ margin·I. It uses up the blocks.
+def _diagonal(blocks: Blocks) -> dict[int, Array]:
+    return {i: blocks[i, j] for i, j in sorted(blocks) if i == j}
 
-    Take any R, here a Cholesky factor in floats. If S = shift·I + RᵀR + E, S ⪰ (shift - ‖E‖)·I.
-    `spent` bounds ‖E‖: the computed residuals, and the rounding of the products that gave them.
+
+def _gamma(blocks: Blocks) -> float:
+    """2u times the most roundings that a term meets in factoring."""
+    widths = [block.shape[-1] for block in _diagonal(blocks).values()]
+    return (8 + len(widths) + max(widths)) * 2.0**-52
+
+
+def residual(blocks: Blocks, shift: Array) -> Array | float:
+    """A bound on ‖S - shift·I - RᵀR‖, but for its own rounding. It uses up the blocks.
+
+    R is a Cholesky factor in floats, and is not trusted. With none, the bound is infinite.
     """
-    order = sorted({k for k, _ in blocks})
-    gamma = (8 + len(order) + max(blocks[k, k].shape[-1] for k in order)) * 2.0**-52
-    trace = sum(np.abs(floats(blocks[k, k].diagonal(0, -2, -1))).sum(axis=-1) for k in order)
-    shift, spent = np.asarray(2 * margin + 8 * gamma * trace + 2.0**-100), 0.0
-    if not np.isfinite(shift).all():
-        return False
+    order, gamma, spent = list(_diagonal(blocks)), _gamma(blocks), 0.0
     for k in order:
         row = {j: blocks.pop((k, j)) for j in order if (k, j) in blocks}
         diagonal = np.arange(row[k].shape[-1])
@@ -70,18 +74,29 @@ def exceeds(blocks: Blocks, margin: Array | float) -> bool:
             lower = np.linalg.cholesky(floats(row[k]))
             factor = {j: np.linalg.solve(lower, floats(row[j])) for j in row if j != k}
         except np.linalg.LinAlgError:
-            return False
+            return np.inf
         factor[k] = lower.swapaxes(-1, -2)
         spent += gamma * sum(size(part) ** 2 for part in factor.values())
         if not np.isfinite(spent).all():
-            return False
+            return np.inf
         factor = {j: like(part, row[k]) for j, part in factor.items()}
         for j in row:
             spent += 2 * size(row[j] - gram(factor[k], factor[j])) + 2.0**-52 * size(row[j])
         for i, j in combinations_with_replacement(list(row)[1:], 2):
             blocks[i, j] = blocks.get((i, j), 0) - gram(factor[i], factor[j])
             spent += 2.0**-52 * size(blocks[i, j])
-    return bool((2 * spent + margin < shift).all())
+    return spent
+
+
+def exceeds(blocks: Blocks, margin: Array | float) -> bool:
+    """Whether every matrix S of the batch has S ⪰ margin·I. It uses up the blocks.
+
+    If S = shift·I + RᵀR + E, then S ⪰ (shift - ‖E‖)·I.
+    """
+    diagonals = (floats(block.diagonal(0, -2, -1)) for block in _diagonal(blocks).values())
+    trace = sum(np.abs(diagonal).sum(axis=-1) for diagonal in diagonals)
+    shift = np.asarray(2 * margin + 8 * _gamma(blocks) * trace + 2.0**-100)
+    return bool(np.isfinite(shift).all() and (2 * residual(blocks, shift) + margin < shift).all())
 
 
 def norms_at_most(matrices: Array, error: float, square: float) -> bool:

@@ -7,15 +7,14 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ...models.lipschitz.piece import Gate, Piece, edges
+from ...models.lipschitz.piece import Piece
 from ...models.lipschitz.sector import sector
 from ...models.lipschitz.symbols import lone_convolution, symbols
-from ...models.network.graph import Affine
 from ...models.network.operators import like
 from ...models.numbers import Array, Rational, exact_array, float_below, zeros
 from ...models.run import Run
-from ..network.rule import FLOOR
 from ..verdict import Rejected, insist
+from .rounding import delta_of, magnitudes_of
 from .semidefinite import TINY, Blocks, exceeds, floats, gram, is_semidefinite, norms_at_most
 
 EXACT_VARIABLES = 24
@@ -23,35 +22,6 @@ EXACT_VARIABLES = 24
 EXACT_PATTERNS = 256
 MAX_PATTERN_WORK = 1 << 33
 PATTERN_ENTRIES = 1 << 20
-
-
-def _delta(piece: Piece) -> float:
-    """4u times the most roundings that a term of an entry of the piece's matrices can meet."""
-    depth = [0]
-    for node in piece.nodes[1:]:
-        terms = edges(node)
-        before = max([0, *(depth[source] for source, _ in terms)])
-        fresh = isinstance(node, Gate) and not node.fixed.any()
-        depth.append(0 if fresh else before + 4 + sum(op.fan_in + 1 for _, op in terms))
-    widest = max(node.size for node in piece.nodes)
-    return (max(depth) + widest + len(piece.nodes) + 16) * 2.0**-51
-
-
-def _magnitudes(piece: Piece, scales: dict[int, Array]) -> list[Array]:
-    """Bounds on the nodes, summed from absolute values, when each variable is within its scale.
-
-    A gate that has no scale takes its steepest slope.
-    """
-    floor = FLOOR * (1 + sum(scale.sum() for scale in scales.values()))
-    values = [scales[0] + floor]
-    for index, node in enumerate(piece.nodes):
-        if isinstance(node, Affine):
-            values.append(node.absolute.evaluate(values) + floor)
-        elif isinstance(node, Gate):
-            values.append(node.steepest * values[node.source] + floor)
-            if index in scales:
-                values[-1][node.free] = scales[index] + floor
-    return values
 
 
 def _near_one(square: Rational) -> tuple[float, Rational]:
@@ -75,8 +45,8 @@ def _inequality(
     arithmetic = zeros(1) if exact else np.zeros(1)
     diagonal = np.full(piece.blocks[0], rho if exact else float_below(rho), arithmetic.dtype)
     blocks: Blocks = {(0, 0): np.diag(diagonal)}
-    magnitudes, mass = _magnitudes(piece, scales), 4.0 * piece.blocks[0]
-    delta = 2.0**-100 if exact else _delta(piece)
+    magnitudes, mass = magnitudes_of(piece, scales), 4.0 * piece.blocks[0]
+    delta = 2.0**-100 if exact else delta_of(piece)
     for index, maps in piece.maps(exact):
         gate = piece.gates.get(index)
         own = scales[index] if gate else np.ones(1)
@@ -116,7 +86,6 @@ def check_sdp(piece: Piece, square: Rational, multipliers: Array, exact: bool) -
     fault = "a matrix inequality does not hold"
     insist(_is_closed_form(piece, sum(piece.blocks.values()), square), fault)
     blocks, _ = _inequality(piece, square, multipliers, exact=True)
-    blocks |= {(j, i): block.T for (i, j), block in blocks.items() if i != j}
     sizes = piece.blocks.items()
     whole = np.block([[blocks.get((i, j), zeros(m, n)) for j, n in sizes] for i, m in sizes])
     insist(is_semidefinite(whole), fault)
@@ -126,7 +95,7 @@ def pattern_batches(piece: Piece) -> list[Array] | None:
     """The corners of the box of slopes, as numbers, or None if they are too many to visit."""
     entries = piece.blocks[0] * max(node.size for node in piece.nodes)
     work = piece.blocks[0] * piece.weights + 64 * entries + 1024
-    if piece.neurons > 32 or work << piece.neurons > MAX_PATTERN_WORK or not piece.fits:
+    if work << piece.neurons > MAX_PATTERN_WORK or not piece.fits:
         return None
     count, step = 1 << piece.neurons, max(PATTERN_ENTRIES // entries, 1)
     return [np.arange(first, min(first + step, count)) for first in range(0, count, step)]
@@ -138,8 +107,8 @@ def check_patterns(piece: Piece, square: Rational, run: Run) -> None:
         raise Rejected("there are too many patterns")
     (unit, rho), inputs, exact_left = _near_one(square), piece.blocks[0], EXACT_PATTERNS
     # No gate is a fresh variable here, so roundings add up along the whole piece.
-    reach = _magnitudes(piece, {0: np.full(inputs, unit)})[-1]
-    error = len(piece.nodes) * _delta(piece) * float(np.linalg.norm(reach + TINY))
+    reach = magnitudes_of(piece, {0: np.full(inputs, unit)})[-1]
+    error = len(piece.nodes) * delta_of(piece) * float(np.linalg.norm(reach + TINY))
     while batches:
         run.check_time()
         patterns = batches.pop()

@@ -100,7 +100,6 @@ def _summarised(mdp: Mdp, best: Valuation, question: Question) -> tuple[Value, V
         return (value := best.at(start)), _width(value)
     insist(summary in ("min", "max", "range"), "the filter is not known")
     values = [best.at({state: Rational(1)}) for state in start]
-    insist(all(value == value for value in values), "infinite totals of both signs cancel")
     lows, highs = zip(*map(_ends, values), strict=True)
     low, high = (max if summary == "max" else min)(lows), (min if summary == "min" else max)(highs)
     return low if low == high else Interval(low, high), max(map(_width, values))
@@ -130,10 +129,6 @@ def _within_budgets(valuer: Valuer, objective: Objective, question: Question) ->
 
 def check_grade(valuer: Valuer, objective: Objective, question: Question) -> Answer:
     insist(question.policy, "there is no policy to grade")
-    insist(
-        not question.summary and question.threshold is None and question.precision is None,
-        "a policy is graded with no filter, bound or precision",
-    )
     mdp, graded = valuer.mdp, valuer.following(*question.policy)
     valuation = graded.value("values", objective)
     best = valuer.value("optimum", objective)

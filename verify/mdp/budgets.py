@@ -40,10 +40,7 @@ class Lagrangian:
         self.mdp, self.sign, self.offset = valuer.mdp, -1 if objective.minimise else 1, Rational(0)
         stop = stopping_states(self.mdp, objective)
         self.valuer, self._going = valuer.stopped_at(stop), 1 * ~stop[self.mdp.owner]
-        self.summing, self.discount = (
-            summing_like(objective),
-            discount_of(objective),
-        )
+        self.summing, self.discount = summing_like(objective), discount_of(objective)
         if isinstance(objective, Reach) and objective.within is None:
             target = self.mdp.members(objective.target)
             reward, self.offset = self.mdp.chance_of(target), self.mdp.start_vector @ (1 * target)
@@ -85,8 +82,9 @@ class Lagrangian:
         problem = BudgetProblem(model, self.reward, self.discount, list(costs.values()), limits)
         witness = self.valuer.ask("budgets", problem)
         prices = numbers(witness, "multipliers", len(costs)).exact()
-        weights = numbers(witness, "weights", None).exact()
-        insist((prices >= 0).all() and (weights > 0).all(), "a multiplier or a weight is negative")
+        weights = numbers(witness, "weights", range(2 * len(costs) + 3)).exact()
+        insist((prices >= 0).all(), "a multiplier is negative")
+        insist((weights > 0).all(), "a weight is not positive")
         charged = sum(
             (p * cost for p, cost in zip(prices, costs.values(), strict=True)), zeros(model.choices)
         )

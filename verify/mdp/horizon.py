@@ -45,10 +45,12 @@ def backward(
     Without given policies, each state's first best action wins.
     """
     backup = Backup(mdp, reward, discount, run)
-    if steps * ((common := int(lcm(*set(backup.units)))).bit_length() - 1) > MAX_BITS:
+    common = int(lcm(*set(backup.units)))
+    remaining, policies = list(by_step(given, steps) if given else ()), []
+    longest = max((w.denominator for p in given for w in shared(p.weights)[0]), default=1)
+    if steps * ((common * longest).bit_length() - 1) > MAX_BITS:
         raise InputError(f"over {steps:,} steps the values would pass {MAX_BITS:,} bits")
     backup.use_units(common)
-    remaining, policies = list(by_step(given, steps) if given else ()), []
     values = ahead = _reduced(final, 1)
     for done in range(steps):
         if len(mdp.successor) < MANY_EDGES:

@@ -42,10 +42,8 @@ def check_path(problem: PathProblem, witness: Witness) -> Route:
     insist((scores[there] <= extend(scores[here], weights[live])).all(), "an edge improves a score")
     if not (reached & target).any():
         return Route(reached, [], [], None)
-    (first,), edges = (
-        integers(witness, "start", 1).tolist(),
-        integers(witness, "edges", None, len(weights)),
-    )
+    (first,) = integers(witness, "start", 1).tolist()
+    edges = integers(witness, "edges", range(mdp.size), len(weights))
     states = [first, *mdp.successor[edges].tolist()]
     insist(
         first in mdp.start and mdp.source[edges].tolist() == states[:-1],

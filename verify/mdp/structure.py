@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...models.certificate import MAX_ENTRIES
 from ...models.mdp.model import Mdp
 from ...models.mdp.problems import ComponentsProblem, ShieldProblem, Witness
 from ...models.numbers import Array
@@ -78,10 +79,12 @@ def check_unichain(mdp: Mdp, witness: Witness, run: Run) -> bool | None:
         return False
     if "cases" not in witness:
         return None
-    states = integers(witness, "cases", None, mdp.size).tolist()[::-1]
+    states = integers(witness, "cases", range(MAX_ENTRIES), mdp.size).tolist()[::-1]
     stack = [(np.ones(mdp.size, bool), np.ones(mdp.size, bool))]
     while stack:
         if (sets := stack.pop())[0].any() and sets[1].any():
             insist(states, "a case is missing from the proof that the model is unichain")
+            # Both sets then shrink, so the tree is no deeper than twice the number of states.
+            insist((sets[0] & sets[1])[states[-1]], "a case takes out a state that a set lacks")
             stack += without(mdp, sets, states.pop(), run)
     return True

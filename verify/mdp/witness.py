@@ -11,20 +11,24 @@ from ...models.sparse import shared
 from ..verdict import Rejected, insist
 
 
-def numbers(witness: Witness, name: str, size: int | None) -> Scaled:
+def _fits(length: int, size: int | range) -> bool:
+    return length in size if isinstance(size, range) else length == size
+
+
+def numbers(witness: Witness, name: str, size: int | range) -> Scaled:
     part = witness.get(name)
-    if not isinstance(part, Scaled) or size not in (None, len(part)):
-        raise Rejected(f"the witness's {name} are missing or incomplete")
+    if not isinstance(part, Scaled) or not _fits(len(part), size):
+        raise Rejected(f"the witness's {name} are missing, or too few or too many")
     is_exact = set(map(type, shared(part.numerators)[0])) <= {int, Integer, Rational}
     insist(is_exact and type(part.scale) in (int, Integer), f"the {name} are not exact")
     insist(part.scale > 0, f"the scale of the {name} is not positive")
     return part
 
 
-def integers(witness: Witness, name: str, size: int | None, stop: int | None = None) -> Array:
+def integers(witness: Witness, name: str, size: int | range, stop: int | None = None) -> Array:
     part = witness.get(name)
-    if not isinstance(part, np.ndarray) or part.ndim != 1 or size not in (None, len(part)):
-        raise Rejected(f"the witness's {name} is missing or incomplete")
+    if not isinstance(part, np.ndarray) or part.ndim != 1 or not _fits(len(part), size):
+        raise Rejected(f"the witness's {name} is missing, or too short or too long")
     insist(part.dtype.kind == "i", f"the {name} is not made of integers")
     insist(stop is None or ((part >= 0) & (part < stop)).all(), f"the {name} is out of range")
     return part.astype(np.int64, copy=False)
@@ -33,7 +37,7 @@ def integers(witness: Witness, name: str, size: int | None, stop: int | None = N
 def floats(witness: Witness, name: str, size: int) -> Array:
     part = witness.get(name)
     if not isinstance(part, np.ndarray) or part.shape != (size,) or part.dtype != np.float64:
-        raise Rejected(f"the witness's {name} is missing or incomplete")
+        raise Rejected(f"the witness's {name} is missing, or too short or too long")
     return part
 
 
@@ -45,8 +49,8 @@ def deterministic(witness: Witness, name: str, mdp: Mdp) -> Array:
 
 
 def randomised(witness: Witness, name: str, mdp: Mdp) -> Policy:
-    weights = numbers(witness, f"{name} probabilities", None).exact()
-    policy = Policy(mdp, integers(witness, name, len(weights), mdp.choices), weights)
+    support = integers(witness, name, range(mdp.choices + 1), mdp.choices)
+    policy = Policy(mdp, support, numbers(witness, f"{name} probabilities", len(support)).exact())
     insist(policy.is_valid, "a policy's probabilities are not a distribution")
     return policy
 

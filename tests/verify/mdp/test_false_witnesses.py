@@ -8,57 +8,18 @@ import mdp_oracle as oracle
 import numpy as np
 import pytest
 import sympy
-from builders import ROOT
+from mdp_forgery import GAMBLE, HOME, SPEED, SWING, TINY, forged, refused
 
 import soundly
 from soundly import graph, mdp
 from soundly.jobs.mdp.questions import answer
 from soundly.models.mdp.names import as_states
 from soundly.models.mdp.question import Question
-from soundly.models.mdp.scaled import Scaled
-from soundly.models.numbers import exact_array, rational
+from soundly.models.numbers import rational
 from soundly.models.run import Run
 from soundly.solvers.mdp.advisor import Advisor
 from soundly.verify.mdp.symbolic import check_closed_form
 from soundly.verify.verdict import Rejected
-
-HOME = mdp.load_model(ROOT / "examples/mdps/home-field.toml")
-GAMBLE = {
-    "s": {
-        "wait": {"to": "s"},
-        "try": {"to": {"goal": "2/5", "sink": "3/5"}, "reward": {"goal": 1}},
-    },
-    "goal": {},
-    "sink": {},
-}
-SPEED = {"s": {"wait": {"to": "s"}, "go": {"to": "goal", "reward": -1}}, "goal": {}}
-SWING = {"a": {"go": {"to": "b", "reward": 1}}, "b": {"go": {"to": "a", "reward": -1}}}
-TINY = F(1, 10**30)
-
-
-def forged(model, question, name, **parts):
-    """The answer when these parts replace those of one true witness. Text gives exact numbers."""
-    model = mdp.load_model(model if model is HOME else {"states": model})
-    question = Question("solve", question) if not isinstance(question, Question) else question
-    advisor = Advisor(Run())
-    changes = {
-        key.replace("_", " "): Scaled(exact_array([F(w) for w in part.split()]))
-        if isinstance(part, str)
-        else np.array(part, int)
-        for key, part in parts.items()
-    }
-
-    def ask(asked, problem):
-        if asked != name:
-            return advisor(asked, problem)
-        return changes if parts.get("alone") else {**advisor(asked, problem), **changes}
-
-    return answer(model, question, ask, Run())
-
-
-def refused(fault, *arguments, **parts):
-    with pytest.raises(Rejected, match=fault):
-        forged(*arguments, **parts)
 
 
 def test_a_value_off_by_almost_nothing():
@@ -127,7 +88,7 @@ def test_a_swinging_sum_has_no_total(values):
         SWING,
         mdp.Total(),
         "optimum",
-        alone=[1],
+        alone=True,
         rank=[0, 0],
         policy_rank=[1, 0],
         **parts,
@@ -143,7 +104,7 @@ def test_false_gains():
 
 
 def test_false_claims_about_chains_and_sets():
-    refused("case is missing", HOME, mdp.Average(), "unichain", alone=[1], cases=[0, 1])
+    refused("case is missing", HOME, mdp.Average(), "unichain", alone=True, cases=[0, 1])
     refused("not closed", SWING, mdp.Average(), "unichain", sides=[1, 2])
     ends = Question("end components")
     refused("may be larger", SWING, ends, "components", rank=[0, 1])
