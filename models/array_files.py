@@ -2,6 +2,7 @@
 
 import io
 import math
+import shutil
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -28,7 +29,7 @@ def _expecting(kind: str) -> Iterator[None]:
 
 
 def read_archive(path: FilePath, limit: int) -> zipfile.ZipFile:
-    """A ZIP file that unpacks to at most `limit` bytes, if no read asks for more than is stated."""
+    """A ZIP file that unpacks to at most `limit` bytes, if `member_bytes` reads it."""
     archive = zipfile.ZipFile(io.BytesIO(data := read_bytes(path, limit)))
     members = archive.infolist()
     # The other methods unpack all that they are given at once.
@@ -44,8 +45,10 @@ def read_archive(path: FilePath, limit: int) -> zipfile.ZipFile:
 
 
 def member_bytes(archive: zipfile.ZipFile, name: str) -> bytes:
+    """In pieces, as one read would unpack all that there is before it looks at the stated size."""
     with archive.open(name) as stream:
-        return stream.read(archive.getinfo(name).file_size)
+        shutil.copyfileobj(stream, contents := io.BytesIO(), 1 << 22)
+    return contents.getvalue()
 
 
 def parse_npy(data: bytes) -> Array:

@@ -53,7 +53,7 @@ def rows_in(text: str, above: int, delimiter: str) -> Iterator[tuple[int, list[s
     line = above + 1
     try:
         for cells in reader:
-            if any(cells := [*map(str.strip, cells)]):
+            if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
             line = above + reader.line_num + 1
     except csv.Error as error:

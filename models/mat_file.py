@@ -18,7 +18,7 @@ from .numbers import Array
 _HEADER_BYTES = 128
 _ORDERS = {b"\0\1IM": "<", b"\1\0MI": ">"}
 _MATRIX, _COMPRESSED = 14, 15
-_TYPES = dict(zip((1, 2, 3, 4, 5, 6, 7, 9, 12, 13), "bBhHiIfdqQ", strict=True))
+_TYPES: dict[int, str] = dict(zip((1, 2, 3, 4, 5, 6, 7, 9, 12, 13), "bBhHiIfdqQ", strict=True))
 _CELL, _NUMERIC, _COMPLEX = 1, range(6, 16), 0x800
 
 

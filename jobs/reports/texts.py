@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...models.errors import InputError
-from ...models.files import read_text
+from ...models.files import read_text, with_newlines
 from ...models.notes.documents import MAX_BYTES
 from ...models.property.words import listing
 from ...report import notes as words
@@ -43,7 +43,7 @@ def _pages(result: Any, folder: Path) -> tuple[list[Notes], list[str]]:
             left_out.append(f"Left out: the pages of {len(files) - done:,} more files.")
             break
         try:
-            text = read_text(file, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+            text = with_newlines(read_text(file, MAX_BYTES))
         except InputError:
             continue  # it is among the problems
         kept = text if len(text) <= room else text[:room].rpartition("\n")[0]

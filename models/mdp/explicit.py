@@ -228,7 +228,7 @@ def _read_labels(path: Path, size: int) -> dict[str, Array]:
         for _ in lines:
             head, marks = lines.text.split(b":")
             if not 0 <= (state := int(head)) < size:
-                raise InputError(f"there is no state {state}")
+                raise InputError(f"there is no state {excerpt(state)[1:-1]}")
             for mark in marks.split():
                 labels[names[int(mark)]][state] = True
     return labels

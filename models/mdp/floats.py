@@ -240,4 +240,6 @@ def _digits(values: Array) -> Array:
 
 def _short(value: Rational) -> str:
     text = format_rounded(value, digits=20)
-    return str(value) if len(str(value)) < len(text) or text == "1" else text
+    if text == "1":
+        return f"1 {'+' if value > 1 else '-'} {format_rounded(abs(value - 1))}"
+    return min(text, str(value), key=len)

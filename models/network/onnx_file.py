@@ -36,19 +36,11 @@ def load_model(path: FilePath) -> ModelProto:
         raise InputError("is not an ONNX model, or is cut short") from None
     graph = model.graph
     tensors = [*graph.initializer, *(a.t for node in graph.node for a in node.attribute)]
-    with located("its external weights cannot be read"):
-        try:
-            _load_external([t for t in tensors if t.data_location == t.EXTERNAL], Path(path).parent)
-        except InputError:
-            raise
-        except (
-            onnx.checker.ValidationError,
-            OSError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-        ) as error:
-            raise InputError(excerpt(error, 300)[1:-1]) from None
+    try:
+        _load_external([t for t in tensors if t.data_location == t.EXTERNAL], Path(path).parent)
+    except (onnx.checker.ValidationError, OSError, RuntimeError, TypeError, ValueError) as error:
+        cause = error if isinstance(error, InputError) else excerpt(error, 300)[1:-1]
+        raise InputError(f"its external weights cannot be read: {cause}") from None
     return model
 
 
@@ -61,12 +53,12 @@ def _load_external(tensors: list[TensorProto], folder: Path) -> None:
         if not file.is_relative_to(os.path.realpath(folder)):
             raise InputError(f"{excerpt(location, 80)} lies outside the model's folder")
         rest = file.stat().st_size - int(given.get("offset", 0))
-        size += max(int(given.get("length", 0)) or rest, 0)
+        size += max(int(given.get("length", rest)), 0)
     if size > MAX_EXTERNAL_BYTES:
         raise past_limit(MAX_EXTERNAL_BYTES)
     for tensor in tensors:
         external_data_helper.load_external_data_for_tensor(tensor, str(folder))
-        tensor.data_location = TensorProto.DEFAULT
+        tensor.data_location = TensorProto.DEFAULT  # Not every release of onnx does this.
 
 
 def network_from_onnx(model: ModelProto, output: str | None = None) -> Network:

@@ -86,7 +86,7 @@ _KEYWORDS = {
 _FUNCTIONS = "min|max|floor|ceil|round|pow|mod|log"
 _CASED = re.compile(
     rf"""{COMMENT}|"[^"\n]*"|\b(?P<function>{_FUNCTIONS})(?=\s*\(|\s*=\s*\?)|(?P<word>\w\w+)"""
-    r"|(?P<letter>^[prt]|(?<=\[)\s*+[fgcs]\b|\bu(?=\s*+[\w\"(!<]))",
+    r"|(?P<letter>^[prt]|(?<=\[)\s*+[fgcs]\b|(?<=[\w\")]\s)u\b)",
     re.I,
 )
 """The words that may be meant as keywords."""

@@ -50,6 +50,7 @@ def test_damaged_files(name, tmp_path):
         ("tra", "3 3 4", f"3 {'3' * 400} 4", "line 2: has more than the limit"),
         ("toml", '"home" }', f"0x{LONG} }}", "more than 4,300 digits"),
         ("toml", "0.9", LONG, "more than 4,300 digits"),
+        ("csv", "0.25,0,,", "0.25,0,,\nhome,go,home,1e-9999,0,,", r"to 1 \+ 1e-9999, not 1"),
         ("loop", "n.npz", r"n\u0000.npz", "cannot be read"),
     ],
     ids=lambda value: ascii(value[:20]),
@@ -81,6 +82,12 @@ def test_a_chain_of_inputs_gets_its_bounds_from_one_end(tmp_path):
     (path := tmp_path / "p.vnnlib").write_text("\n".join([*lines, "(assert (<= X_2999 1))"]))
     (case,) = soundly.load_property(path).cases
     assert [limit for limit, _ in case.box.upper] == list(range(3000, 0, -1))
+
+
+def test_long_runs_in_notes(tmp_path):
+    """Each took quadratic time, here minutes."""
+    runs = ["$" + "\\text{$}1" * 40_000, "$2/3=0.1$" + "$" * 100_000 + " a"]
+    assert TEXTS["markdown"].result(tmp_path, "\n\n".join(runs)) == ["wrong"]
 
 
 @pytest.mark.parametrize("options", [{}, {"do_compression": True}, {"format": "4"}])

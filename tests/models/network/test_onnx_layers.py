@@ -218,7 +218,8 @@ def test_every_exporters_file(data):
             continue
         tail = soundly.load_network(path).tail
         assert (tail and tail.logits) == LOGITS.get(path.stem)
-        assert_reads_as_onnxruntime(path, place=int("zipmap" in path.stem))
+        if "critic" not in path.stem:  # Its output is an action, which the next test compares.
+            assert_reads_as_onnxruntime(path, place=int("zipmap" in path.stem))
 
 
 def test_choosing_an_output(data):
