@@ -8,6 +8,7 @@ from ...models.numbers import Array, Rational, exact_array, float_above, float_b
 from ...models.property.conditions import Row, Y
 from ...models.property.unsafe_set import Ball
 from ...models.run import Run
+from ..verdict import insist
 from .goals import root_limits
 from .rule import Relaxation
 from .witness import enclose_outputs
@@ -157,5 +158,6 @@ def bound_forms(
     """Lower bounds on rows·outputs + constants, where a row has at most two entries, each ±1."""
     last = len(relaxation.network.nodes) - 1
     sizes = 2 * relaxation.magnitudes[last].max(axis=1)[goals] + np.abs(constants)
+    insist(spare >= 0, "the margin to spare is negative")
     error, lines = (relaxation.delta + spare) * sizes, relaxation.given_lines(goals, None)
     return relaxation.bound(goals, {last: rows}, constants, error, lines).value

@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 import soundly
+from soundly.models.network.proof import RANGE_METHODS
 from soundly.models.numbers import Rational
 from soundly.models.run import Run
 from soundly.verify.network import leads
 from soundly.verify.network.leads import Steady, Winning, bound_forms, exact_outputs_at, relax
+from soundly.verify.network.rule import Relaxation
+from soundly.verify.verdict import Rejected
 
 pytestmark = pytest.mark.usefixtures("quiet")
 
@@ -124,3 +127,9 @@ def test_forms_pay_for_two_outputs_and_their_constant():
     constants = floats(-3, 0, 5, 2)
     paid = 1 - bound_forms(relaxation, goals, rows, constants, 2.0**-40)
     assert paid == pytest.approx((relaxation.delta + 2.0**-40) * (8 + abs(constants)), 1e-3, 0)
+
+
+def test_a_negative_margin_to_spare_cannot_lift_a_bound():
+    relaxation = Relaxation(SAME, np.zeros((2, 1, 3)), RANGE_METHODS["linear"], Run())
+    with pytest.raises(Rejected, match="negative"):
+        bound_forms(relaxation, FIRST, floats([1, 0, 0]), floats(-1), -2.0)
