@@ -138,6 +138,18 @@ def test_paths():
     refused("not a best one", states, path, "path", edges=[0], scores="0 1 1 0")
 
 
+def test_a_path_to_the_farther_of_two_targets():
+    states = {"a": moves("b"), "b": moves("c"), "c": {}}
+    path = Question("path", states=as_states(["b", "c"]))
+    refused("not a best one", states, path, "path", edges=[0, 1])
+
+
+def test_a_shield_with_one_state_that_must_fail():
+    states = {"rest": {}, "edge": moves("sink"), "sink": {}}
+    shield = Question("shield", states=as_states("sink"))
+    refused("cannot stay", states, shield, "shield", rank=[3, 3, 0])
+
+
 def test_two_closed_sets_must_both_be_there():
     refused("not closed", SPEED, mdp.Average(), "unichain", sides=[1, 1])
     refused("not closed", SPEED, mdp.Average(), "unichain", sides=[0, 0])
