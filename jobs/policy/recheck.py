@@ -10,11 +10,10 @@ from ...models.mdp.names import text
 from ...models.mdp.question import Question, decode_question
 from ...models.network.classifier import with_two_classes
 from ...models.network.perturbation import Perturbation
-from ...models.network.proof import whole
-from ...models.numbers import parse_number
 from ...models.policy.controller import fit
 from ...models.policy.evidence import decode_evidence
 from ...models.run import Run
+from ...models.stored import short_rationals, whole
 from ...report.progress import progress_bar
 from ...verify.mdp.valuation import Valuer
 from ...verify.policy.actions import Actions, NoisyActions
@@ -50,7 +49,7 @@ def recheck_policy(
         insist(claim["arithmetic"] == "real", "its arithmetic is not known")
         levels = [
             (
-                Perturbation.within([parse_number(radius) for radius in level["eps"]]),
+                Perturbation.within(short_rationals(level["eps"])),
                 decode_evidence(proofs, certificate.arrays, str(k), network.inputs),
                 level["actions"],
             )

@@ -8,10 +8,9 @@ import numpy as np
 
 from ..certificate import LIPSCHITZ, Certificate
 from ..network.graph import Network
-from ..network.proof import whole
 from ..numbers import Array, Rational, parse_number
 from ..property.unsafe_set import Ball, Box
-from ..stored import stored_rationals
+from ..stored import stored_rationals, whole
 
 Margin = tuple[int, int]
 """The first of these outputs minus the second."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..certificate import LOOP, Certificate
 from ..network.proof import ProofTree, decode_tree
-from ..numbers import Array, parse_number
-from ..property.conditions import bounded
+from ..numbers import Array
+from ..stored import short_rationals, whole
 from .description import Loop
 from .unrolling import unrolled
 
@@ -64,26 +64,20 @@ def certificate_of(loop: Loop, evidence: Safety | Escape, words: str) -> Certifi
     return Certificate(LOOP, claim, hashes(loop), body, arrays | {"sets": sets})
 
 
-def _count(value: Any) -> int:
-    if type(value) is not int or value < 0:
-        raise ValueError("a count is not a whole number")
-    return value
-
-
 def evidence_in(certificate: Certificate, loop: Loop) -> Safety | Escape:
     """Raises KeyError, OverflowError, TypeError or ValueError if the data has another form."""
     body = certificate.body
     if "input" in body:
-        point = np.array([bounded(parse_number(value)) for value in body["input"]], object)
-        return Escape(_count(body["step"]), point)
+        point = np.array(short_rationals(body["input"]), object)
+        return Escape(whole(body["step"]), point)
     rest = certificate.arrays["sets"].astype(np.float64).reshape(-1, 2, len(loop.states))
     stages = []
     for stage in body["stages"]:
-        sets, rest = np.split(rest, [_count(stage["steps"])])
+        sets, rest = np.split(rest, [whole(stage["steps"])])
         if len(sets) != stage["steps"] or type(stage["fresh"]) is not bool:
             raise ValueError("a stage lacks a set, or does not say whether it is fresh")
-        stages.append(Stage(tuple(map(_count, stage["cells"])), stage["fresh"], sets))
+        stages.append(Stage(tuple(map(whole, stage["cells"])), stage["fresh"], sets))
     if len(rest):
         raise ValueError("a set belongs to no stage")
-    plan = Plan(stages, None if body["repeats"] is None else _count(body["repeats"]))
-    return Safety(plan, _count(body["searched"]), decode_tree(body, certificate.arrays))
+    plan = Plan(stages, None if body["repeats"] is None else whole(body["repeats"]))
+    return Safety(plan, whole(body["searched"]), decode_tree(body, certificate.arrays))

@@ -29,8 +29,11 @@ def read_csv(path: FilePath) -> Mdp:
                 labels.setdefault(label, []).append(state)
                 label_lines.setdefault(label, line)
             if any(row.values()):
-                with located(f"line {line}: {place(state, row['action'] or '')}"):
+                try:  # naming the place for every row would take a fifth of the time
                     outcomes.append(_outcome(state, row))
+                except InputError as error:
+                    where = place(state, row["action"] or "")
+                    raise InputError(f"line {line}: {where}: {error}") from None
                 lines.append(line)
             elif not marks:
                 bare[state] = line

@@ -10,6 +10,7 @@ from ..certificate import COUNTEREXAMPLE, PROOF, RANGES, Certificate
 from ..numbers import Array
 from ..property.batch import Batch
 from ..property.unsafe_set import Property
+from ..stored import short_rationals
 from .graph import Network
 from .proof import (
     RANGE_METHODS,
@@ -18,7 +19,6 @@ from .proof import (
     decode_refinements,
     decode_tree,
     encode_refinements,
-    rationals,
 )
 
 
@@ -80,7 +80,7 @@ def evidence_in(certificate: Certificate) -> Evidence:
     if certificate.kind == PROOF:
         return decode_tree(body, certificate.arrays)
     if certificate.kind == COUNTEREXAMPLE:
-        return UnsafeInput(np.array(rationals(body["input"]), object))
+        return UnsafeInput(np.array(short_rationals(body["input"]), object))
     if body["method"] not in RANGE_METHODS or not isinstance(body["exact"], bool):
         raise ValueError("its method is not known")
     return RangeClaim(

@@ -19,7 +19,8 @@ from ..numbers import (
     rational,
 )
 from ..property.unsafe_set import Ball, Box
-from .proof import ProofTree, decode_tree, rationals, whole
+from ..stored import short_rationals, whole
+from .proof import ProofTree, decode_tree
 
 NORMS = {"inf": np.inf, "2": 2, "1": 1}
 METHODS = ("", "lipschitz", "interval", "linear", "search")
@@ -144,12 +145,14 @@ def decode_perturbation(claim: Mapping[str, Any]) -> Perturbation:
     norm, eps, delta = claim["norm"], claim["eps"], claim.get("delta")
     if norm not in NORMS:
         raise ValueError("its norm is not known")
-    low, high = rationals(claim["clip"] or ["0", "0"])
+    low, high = short_rationals(claim["clip"] or ["0", "0"])
     radii = [eps] if isinstance(eps, str) else eps
     return replace(
-        Perturbation(norm, None) if eps is None else Perturbation.within(rationals(radii), norm),
+        Perturbation(norm, None)
+        if eps is None
+        else Perturbation.within(short_rationals(radii), norm),
         clip=(low, high) if claim["clip"] else None,
-        delta=None if delta is None else rationals([delta])[0],
+        delta=None if delta is None else short_rationals([delta])[0],
     )
 
 

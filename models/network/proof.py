@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..numbers import Array, Rational, gcd, parse_number
+from ..numbers import Array, Rational, parse_number
 from ..sparse import owned_by
+from ..stored import short_rationals, whole
 from .activations import Ramp
-
-MAX_BITS = 1 << 17
-"""Of numbers that are used together. An exact product takes time in the square of this."""
 
 
 @dataclass(frozen=True)
@@ -213,33 +211,12 @@ def decode_tree(body: Mapping[str, Any], arrays: Mapping[str, Array]) -> ProofTr
     """Raises KeyError, TypeError or ValueError if the data has another form."""
     exact: dict[int, dict[int, ExactSteps]] = {}
     for proof in body["exact"]:
-        rationals([step["point"] for step in proof["steps"] if "variable" in step])
+        short_rationals([step["point"] for step in proof["steps"] if "variable" in step])
         steps = [_decode_step(step) for step in proof["steps"]]
         exact.setdefault(whole(proof["node"]), {})[whole(proof["disjunct"])] = steps
     start, end = body["ramp"]
     refinements, tables = decode_refinements(body, arrays), _tables(ProofTree, arrays, "")
     return ProofTree((float(start), float(end)), exact, refinements, **tables)
-
-
-def whole(value: Any) -> int:
-    if type(value) is not int or value < 0:
-        raise ValueError("an index is not a whole number")
-    return value
-
-
-def rationals(texts: Any) -> list[Rational]:
-    """Each numerator must be short, and so must the common denominator."""
-    if not isinstance(texts, list):
-        raise TypeError("it has no list where one belongs")
-    values, common = [], 1
-    for text in texts:
-        if len(text) > MAX_BITS or "e" in text.lower():
-            raise ValueError("a number is too long, or is not a fraction")
-        values.append(value := parse_number(text))
-        common *= value.denominator // gcd(common, value.denominator)
-        if max(common.bit_length(), value.numerator.bit_length()) > MAX_BITS:
-            raise ValueError(f"its numbers need more than {MAX_BITS:,} bits")
-    return values
 
 
 def _encode_step(step: ExactSplit | ExactLeaf) -> dict[str, Any]:
@@ -256,9 +233,9 @@ def _decode_step(step: Mapping[str, Any]) -> ExactSplit | ExactLeaf:
     if "variable" in step:
         return ExactSplit(whole(step["variable"]), parse_number(step["point"]))
     slopes, pushes = (_by_variable(step[name]) for name in ("slopes", "pushes"))
-    return ExactLeaf(rationals(step["multipliers"]), slopes, pushes)
+    return ExactLeaf(short_rationals(step["multipliers"]), slopes, pushes)
 
 
 def _by_variable(pairs: Any) -> dict[int, Rational]:
     texts = {whole(variable): text for variable, text in pairs}
-    return dict(zip(texts, rationals([*texts.values()]), strict=True))
+    return dict(zip(texts, short_rationals([*texts.values()]), strict=True))

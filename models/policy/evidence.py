@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..network.perturbation import in_folders
-from ..network.proof import ProofTree, decode_tree, whole
+from ..network.proof import ProofTree, decode_tree
 from ..numbers import Array
+from ..stored import whole
 
 Pair = tuple[int, int]
 """A row and an output."""
