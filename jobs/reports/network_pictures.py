@@ -91,9 +91,7 @@ def _ranges(
     region, run, found = Property(network.inputs, None, (case,)), Run(deadline_after(SECONDS)), {}
     for method in ["interval", *["zonotope"] * (not network.is_noisy), "linear"]:
         with suppress(OutOfTime):
-            ends = output_ranges(
-                summed, region, RANGE_METHODS[method], False, False, run, _no_advice
-            )
+            ends = output_ranges(summed, region, RANGE_METHODS[method], False, False, run, None)
             found[method] = ends.lower, ends.upper
     if case.box.ball is None:
         count = int(np.clip(min(WORK // network.weights, 10**6 // network.width), 8, 2000))
@@ -115,10 +113,6 @@ def _admitted(network: Network, case: Case, points: Array) -> Array:
     table = RowTable(Case(case.box, tuple(given)), network.inputs, network.outputs)
     holds = points @ table.on_inputs.T + table.constant <= 0
     return points[np.any(np.all(holds[:, table.members], axis=-1), axis=-1)]
-
-
-def _no_advice(box: int, relaxation: Any) -> tuple[()]:
-    return ()
 
 
 def left_out(shown: int, count: int, things: str) -> str:

@@ -149,6 +149,7 @@ class ExactRelaxation:
         self._ramp = tuple(exact_array(goal.method.ramp or (0, 1)))
         self._sizes: dict[int, Array] = {}
         self._doubts: dict[int, Array] = {}
+        self._latest: dict[int, tuple[object, tuple[Array, Array]]] = {}
         self.lower, self.upper = goal.lower.copy(), goal.upper.copy()
         self.slopes = zeros(2, self.network.variables)
         self.centres: list[Array] = []
@@ -267,6 +268,15 @@ class ExactRelaxation:
         """The objectives that pick these entries of a node."""
         return exact_array(1 * (entries[:, None] == np.arange(self.network.nodes[index].size)))
 
+    def _enclosure(self, index: int, slopes: Array) -> tuple[Array, Array]:
+        """Most passes through a layer meet the slopes and limits that the last one met."""
+        columns, activation = self.network.columns[index], self.network.layers[index].activation
+        limits = self.lower[columns], self.upper[columns]
+        key = [part.tolist() for part in (slopes, *limits)]
+        if index not in self._latest or self._latest[index][0] != key:
+            self._latest[index] = key, activation.enclosure(slopes, *limits)
+        return self._latest[index][1]
+
     def substitute(
         self, pending: dict[int, Array], constant: Array, given: Mapping[int, Rational]
     ) -> Form:
@@ -288,9 +298,7 @@ class ExactRelaxation:
             elif isinstance(node, Neurons):
                 columns = self.network.columns[index]
                 both = slopes[:, columns]
-                least, most = node.activation.enclosure(
-                    both, self.lower[columns], self.upper[columns]
-                )
+                least, most = self._enclosure(index, both)
                 positive = a > 0
                 constant = constant + (a * np.where(positive, least[0], most[1])).sum(axis=1)
                 passed = a * np.where(positive, both[0], both[1])
