@@ -19,7 +19,7 @@ def whole(value: Any) -> int:
 def stored_rationals(texts: Any) -> Array:
     """With no exponents, by which a short list could stand for gigabytes of digits."""
     if not isinstance(texts, list) or any("e" in text or "E" in text for text in texts):
-        raise ValueError("it has no list of fractions where one belongs")
+        raise ValueError("it has no list of rationals where one belongs")
     return np.array([parse_number(text) for text in texts], object)
 
 

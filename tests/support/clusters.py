@@ -2,6 +2,7 @@
 
 import os
 import signal
+import signal
 import subprocess
 import sys
 import time
@@ -76,7 +77,12 @@ def until(condition, seconds=60):
 
 def start(*arguments, cwd):
     command = [sys.executable, "-m", "soundly", *map(str, arguments)]
-    return psutil.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return psutil.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def has_ended(process):
