@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from .jobs.inputs import load_property as load_property
     from .jobs.lipschitz.bound import contraction as contraction
     from .jobs.lipschitz.bound import lipschitz as lipschitz
+    from .jobs.loop.reach import reach as reach
     from .jobs.mdp.solve import evaluate as evaluate
     from .jobs.mdp.solve import solve as solve
     from .jobs.prove import prove as prove
-    from .jobs.reach import reach as reach
     from .jobs.recheck import recheck as recheck
     from .jobs.reports.write import write_report as write_report
     from .jobs.result import VacuityWarning as VacuityWarning
@@ -46,7 +46,7 @@ _HOMES = {
     "load_property": ".jobs.inputs",
     "mdp": ".mdp",
     "prove": ".jobs.prove",
-    "reach": ".jobs.reach",
+    "reach": ".jobs.loop.reach",
     "recheck": ".jobs.recheck",
     "require": ".models.property.requirement",
     "robustness": ".jobs.robustness",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import soundly
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.models.loop.unrolling import unrolled
 
 PENDULUM = Path(__file__).parents[1] / "examples" / "pendulum"

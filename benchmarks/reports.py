@@ -1,6 +1,5 @@
 """What a report adds to a command, and how large it is. Run: python benchmarks/reports.py"""
 
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,12 +12,6 @@ import soundly
 from soundly.mdp import grid_world
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-COMMANDS = [
-    "certify braking/controller.onnx braking/brakes_from_afar.vnnlib",
-    "solve cliff/grid.toml",
-    "check notes/worksheets",
-    "prove euler-energy",
-]
 
 
 def seconds(*arguments: object) -> float:
@@ -50,9 +43,6 @@ def main(report: Path) -> None:
     def show(name: str, times: str) -> None:
         print(f"{name:20} {times:40} {report.stat().st_size / 1000:7,.0f} kB", flush=True)
 
-    for command in map(shlex.split, COMMANDS):
-        alone, reported = seconds(*command), seconds(*command, "--report", report)
-        show(command[0], f"{alone:.2f} s alone, {reported:.2f} s with a report")
     written = seconds("demo", "--report", report)
     show("demo", f"{written:.2f} s, and {seconds('recheck', report):.2f} s to recheck")
     for name, result in large_results().items():

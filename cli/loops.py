@@ -23,7 +23,8 @@ def reach(loop: str, output: str | None, as_json: bool, **options: Any) -> int:
 
     LOOP is a TOML file with the controller, the dynamics, the start box and the safe set.
     """
-    from ..jobs.reach import loop_files, reach
+    from ..jobs.loop.inputs import loop_files
+    from ..jobs.loop.reach import reach
 
     check_destination(output, loop_files(loop))
     return finish(reach(loop, **options), as_json, output)

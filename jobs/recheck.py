@@ -59,7 +59,7 @@ def recheck(
 
             result = recheck_policy(certificate, inputs, exact, progress)
         elif certificate.kind == LOOP:
-            from .reach import recheck_loop
+            from .loop.recheck import recheck_loop
 
             result = recheck_loop(certificate, inputs, exact, progress)
         elif certificate.kind == LIPSCHITZ:

@@ -133,7 +133,7 @@ def _of_policy(requirement: Requirement) -> Stated:
 
 
 def _of_loop(requirement: Requirement) -> Stated:
-    from ..reach import load_loop
+    from ..loop.inputs import load_loop
 
     loop = load_loop(requirement.inputs[0], None, requirement.options.get("steps"))
     return {"steps": None if loop.invariant else loop.steps}

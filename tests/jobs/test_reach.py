@@ -12,7 +12,7 @@ from loops import PENDULUM, gain, loop
 
 from soundly import VacuityWarning, certify, reach, recheck
 from soundly.cli.main import run
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.models.loop.unrolling import unrolled
 
 

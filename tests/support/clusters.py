@@ -2,7 +2,6 @@
 
 import os
 import signal
-import signal
 import subprocess
 import sys
 import time

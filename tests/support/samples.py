@@ -10,7 +10,7 @@ import scipy.io
 from builders import CONTROLLER, ROOT
 
 import soundly
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.mdp import load_model
 from soundly.models.case import read_case
 from soundly.models.certificate import read_certificate

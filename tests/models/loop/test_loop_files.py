@@ -9,7 +9,7 @@ from builders import ROOT
 from loops import PENDULUM, gain, loop
 
 from soundly import InputError, reach
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.models.loop.unrolling import unrolled
 from soundly.models.numbers import exact_array
 

@@ -8,7 +8,7 @@ from forgery import ACCEPTED, REJECTED
 from loops import gain, loop
 
 from soundly import reach, recheck
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.models.loop.evidence import Escape, Plan, Safety, Stage, certificate_of, evidence_in
 from soundly.models.numbers import exact_array
 

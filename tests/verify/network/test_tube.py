@@ -5,7 +5,7 @@ import pytest
 from forgery import tree
 from loops import loop
 
-from soundly.jobs.reach import load_loop
+from soundly.jobs.loop.inputs import load_loop
 from soundly.models.loop.evidence import Escape, Plan, Safety
 from soundly.models.network.proof import Hints
 from soundly.models.numbers import exact_array

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..models.loop.description import Loop
-from ..models.loop.evidence import Escape
-from ..models.loop.unrolling import unrolled
-from ..models.numbers import Array, exact_array, fraction, json_exact, json_float
-from ..models.property.unsafe_set import RowTable
-from ..report.loop import claim_words, escape_words, loop_assumptions, set_words, steps_words
-from ..verify.network.loop import Departure
-from ..verify.network.witness import confirm
-from ..verify.verdict import Verdict
-from .result import Result
+from ...models.loop.description import Loop
+from ...models.loop.evidence import Escape
+from ...models.loop.unrolling import unrolled
+from ...models.numbers import Array, exact_array, fraction, json_exact, json_float
+from ...models.property.unsafe_set import RowTable
+from ...report.loop import claim_words, escape_words, loop_assumptions, set_words, steps_words
+from ...verify.network.loop import Departure
+from ...verify.network.witness import confirm
+from ...verify.verdict import Verdict
+from ..result import Result
 
 DRAWS = 4096
 MAYBE_EMPTY = (

@@ -1,0 +1,1 @@
+"""A controller in a continuous plant."""
