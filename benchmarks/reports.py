@@ -1,4 +1,4 @@
-"""What a report adds to a command, and how large it is. Run: python benchmarks/reports.py"""
+"""The time and size of the largest reports. Run: python benchmarks/reports.py"""
 
 import subprocess
 import sys
