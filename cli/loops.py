@@ -23,8 +23,8 @@ def reach(loop: str, output: str | None, as_json: bool, **options: Any) -> int:
 
     LOOP is a TOML file with the controller, the dynamics, the start box and the safe set.
     """
-    from ..jobs.loop.inputs import loop_files
+    from ..jobs.loop.inputs import controller_of
     from ..jobs.loop.reach import reach
 
-    check_destination(output, loop_files(loop))
+    check_destination(output, [loop, controller_of(loop)])
     return finish(reach(loop, **options), as_json, output)

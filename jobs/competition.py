@@ -14,6 +14,7 @@ from ..models.property.unsafe_set import Declared, Property
 from ..verify.verdict import Verdict
 from .certify import Certification, certify
 from .inputs import load_network, load_property
+from .output import make_folder
 
 _THEORIES = {
     "onnx-opset-versions": "7 22",
@@ -109,10 +110,7 @@ def _model_path(claim: Property, networks: Sequence[str]) -> str:
 def _serialise(folder: Path, tensor: Declared, values: np.ndarray) -> None:
     from onnx import numpy_helper
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made: {error.strerror}") from None
+    make_folder(folder)
     typed = values.astype(np.float32 if tensor.element == "float32" else np.float64)
     packed = numpy_helper.from_array(typed.reshape(tensor.shape), tensor.name)
     write_atomically(folder / f"{tensor.name}.pb", packed.SerializeToString())

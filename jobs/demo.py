@@ -9,7 +9,8 @@ from ..models.case import read_case
 from ..models.errors import InputError
 from ..models.files import FilePath, write_atomically
 from .certify import Certification, certify
-from .reports.places import check_report, is_free, make_folder
+from .output import make_folder
+from .reports.places import check_report, is_free
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FOLDER, TOUR = EXAMPLES / "braking", EXAMPLES / "tour.toml"

@@ -13,6 +13,7 @@ from ..models.property.unsafe_set import Property
 from ..models.property.words import denial_words, property_words
 from ..models.run import Run
 from ..report.network import (
+    arithmetic_words,
     assumptions,
     confirmation_words,
     proof_words,
@@ -55,7 +56,6 @@ def _check(
     evidence: Evidence, network: Network, claim: Property | Batch, exact: bool, run: Run
 ) -> Recheck:
     """The words come from the user's files and the checked numbers, never from the certificate."""
-    arithmetic = "exact arithmetic" if exact else "float64, with every rounding error bounded"
     if isinstance(evidence, RangeClaim):
         return Recheck(
             verdict=check_ranges(network, claim, evidence, exact, run),
@@ -63,7 +63,7 @@ def _check(
             reason="the certificate proves these output ranges",
             claim=range_words(claim, evidence.lower, evidence.upper),
             evidence=f"Derived again by the {evidence.method} method, in "
-            f"{'exact arithmetic' if evidence.exact else arithmetic}.",
+            f"{arithmetic_words(exact or evidence.exact)}.",
         )
     if isinstance(claim, Batch):
         raise InputError("only ranges are about an array of boxes")
@@ -75,7 +75,7 @@ def _check(
             shows=Verdict.PROVED,
             reason="the certificate proves the property" + (" vacuously" if vacuous else ""),
             claim=property_words(claim),
-            evidence=f"{proof_words(evidence)}, replayed in {arithmetic}.",
+            evidence=f"{proof_words(evidence)}, replayed in {arithmetic_words(exact)}.",
             warnings=vacuity_warnings(claim, vacuous),
         )
     violation = check_violation(network, claim, evidence.point)

@@ -1,6 +1,7 @@
 """What every public function returns."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,14 @@ from ..models.errors import InputError
 from ..models.files import FilePath
 from ..report.summary import Summary
 from ..verify.verdict import Verdict
+
+_WORST_FIRST = (
+    Verdict.VIOLATED,
+    Verdict.INFEASIBLE,
+    Verdict.UNKNOWN,
+    Verdict.SOLVED,
+    Verdict.PROVED,
+)
 
 
 class VacuityWarning(UserWarning):
@@ -79,6 +88,10 @@ class Recheck(Result):
     def to_json(self) -> dict[str, Any]:
         answer = {} if self.answer is None else {"answer": self.answer.to_json()}
         return super().to_json() | {"shows": self.shows and str(self.shows)} | answer
+
+
+def worst_of(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index)
 
 
 def warn_caller(result: Result) -> None:

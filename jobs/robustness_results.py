@@ -16,7 +16,7 @@ from ..models.network.perturbation import METHODS, contents_of
 from ..models.numbers import Array, float_below, json_float, printable_below
 from ..models.run import Run
 from ..report import robustness as words
-from ..report.network import assumptions
+from ..report.network import SEARCHES_IN_RATIONALS, assumptions
 from ..report.progress import progress_bar
 from ..verify.lipschitz.proof import replay_steps
 from ..verify.network.dataset import DatasetProof, replay
@@ -155,8 +155,7 @@ def recheck_robustness(
         shows=answer.verdict,
         reason=answer.reason,
         claim=answer.claim,
-        evidence=answer.evidence
-        + " The searches' proofs were replayed in rationals." * (exact and bool(evidence.proofs)),
+        evidence=answer.evidence + f" {SEARCHES_IN_RATIONALS}" * (exact and bool(evidence.proofs)),
         undecided=answer.undecided,
         assumptions=answer.assumptions,
         answer=answer,

@@ -26,6 +26,12 @@ FLOAT32_ARITHMETIC = (
 SMOOTH_FLOAT32 = (
     "The runtime's sigmoid, tanh, softplus and softmax err by under 2^-20 of 1 + their size."
 )
+SEARCHES_IN_RATIONALS = "The searches' proofs were replayed in rationals."
+
+
+def arithmetic_words(exact: bool) -> str:
+    """That of a replay."""
+    return "exact arithmetic" if exact else "float64, with every rounding error bounded"
 
 
 def confirmation_words(network: Network) -> str:

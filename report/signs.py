@@ -21,6 +21,11 @@ def sign(verdict: str) -> str:
     return _SIGNS.get(verdict) or _SIGNS.get(tone(verdict), "•")
 
 
+def verb_for(verdict: str) -> str:
+    """To stand between a number and the bound that it was compared with."""
+    return {"proved": "is", "violated": "is not"}.get(verdict, "may or may not be")
+
+
 def visible(text: object, length: int = PARAGRAPH) -> str:
     """Of a bounded length, with the characters that would hide or reorder text spelt out."""
     whole = str(text)

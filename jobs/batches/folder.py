@@ -18,6 +18,7 @@ from ...models.certificate import Certificate, read_certificate
 from ...models.delimited import write_table
 from ...models.errors import InputError
 from ...models.files import FilePath, read_bytes, write_atomically
+from ...report.pages.marker import opening_of
 from ..output import check_destination
 
 SUMMARY, ROBUSTNESS_FILE, PARTS = "summary.csv", "robustness.cert", "parts"
@@ -36,12 +37,10 @@ def _installation() -> str:
     return digest_of(sorted((status.st_size, status.st_mtime_ns) for status in map(os.stat, files)))
 
 
-def _first_line(path: Path) -> bytes:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as stream:
-                return stream.readline(1000).rstrip()
-    return b""
+def is_users_file(summary: Path, header: Sequence[str]) -> bool:
+    """Whether something stands there that is not a summary with this header."""
+    first_line = opening_of(summary).partition(b"\n")[0].rstrip()
+    return os.path.lexists(summary) and first_line != ",".join(header).encode()
 
 
 def _not_ours(path: Path) -> InputError:
@@ -101,9 +100,9 @@ class Folder:
             raise InputError(f"{self.path / file}: cannot be replaced: {error.strerror}") from None
 
     def withdraw_summary(self, header: Sequence[str]) -> None:
-        """One stands only for a run that has ended. With another header, the file is the user's."""
+        """One stands only for a run that has ended."""
         path = self.path / SUMMARY
-        if os.path.lexists(path) and _first_line(path) != ",".join(header).encode():
+        if is_users_file(path, header):
             raise _not_ours(path)
         self.remove(SUMMARY)
 

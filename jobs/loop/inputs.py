@@ -55,7 +55,7 @@ def _beside(path: FilePath, table: Mapping[str, Any]) -> Path:
     return Path(path).parent / str(table.get("controller"))
 
 
-def loop_files(path: FilePath) -> list[FilePath]:
-    """The loop's file and its controller's."""
+def controller_of(path: FilePath) -> Path:
+    """The file that a loop's own file names."""
     with located(path):
-        return [path, _beside(path, read_table(path)[0])]
+        return _beside(path, read_table(path)[0])

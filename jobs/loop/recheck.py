@@ -8,6 +8,7 @@ from ...models.loop.evidence import Escape, evidence_in, hashes
 from ...models.loop.reading import MAX_STEPS
 from ...models.run import Run
 from ...report.loop import safety_words, steps_words
+from ...report.network import arithmetic_words
 from ...report.progress import progress_bar
 from ...verify.network.loop import (
     check_escape,
@@ -28,7 +29,8 @@ def recheck_loop(
     with decoding():
         steps = certificate.claim["steps"]
     insist(steps is None or (type(steps) is int and 0 < steps <= MAX_STEPS), "its steps are amiss")
-    loop = load_loop(inputs[0], [*inputs, None][1], steps, are_certified=True)
+    controller = inputs[1] if len(inputs) == 2 else None
+    loop = load_loop(inputs[0], controller, steps, are_certified=True)
     for name, digest in hashes(loop).items():
         insist(certificate.hashes.get(name) == digest, f"it was made for another {name}")
     with decoding():
@@ -40,8 +42,7 @@ def recheck_loop(
     else:
         with progress_bar(progress) as show, blas_threads(loop.controller.weights):
             tube = check_safety(loop, evidence, exact, Run(progress=show))
-        arithmetic = "exact arithmetic" if exact else "float64, with every rounding error bounded"
-        replayed = f"{safety_words(loop, evidence)}, replayed in {arithmetic}."
+        replayed = f"{safety_words(loop, evidence)}, replayed in {arithmetic_words(exact)}."
         answer = result_of(loop, Verdict.PROVED, tube.sets, evidence=replayed)
         reason, claim = f"the certificate proves that {answer.reason}", ""
         differs = loop.own_steps > loop.steps

@@ -42,6 +42,11 @@ def nothing_shown(reason: str, subject: str, objective: Objective | None = None)
     )
 
 
+def stopped_by(obstacle: Exception, mdp: Mdp, objective: Any) -> Solution:
+    subject = f"the {objective_words(mdp, objective)}"
+    return nothing_shown(str(obstacle) or "timeout", subject, objective)
+
+
 @dataclass(eq=False)
 class Attempt:
     mdp: Mdp
@@ -94,9 +99,7 @@ class Attempt:
             return search(self.mdp, self.start, question, advisor)
         except (OutOfTime, Rejected, Stuck) as obstacle:
             self._is_too_large = isinstance(obstacle, TooLarge)
-            objective: Any = question.objective
-            subject = f"the {objective_words(self.mdp, objective)}"
-            return nothing_shown(str(obstacle) or "timeout", subject, objective)
+            return stopped_by(obstacle, self.mdp, question.objective)
 
     def _programs(self) -> Any:
         if self.method == METHODS[0] or (objective := self.question.objective) is None:

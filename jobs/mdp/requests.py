@@ -17,7 +17,7 @@ from ...models.mdp.question import Question
 from ...models.run import Run
 from ...report import mdp as words
 from ...verify.verdict import Verdict
-from ..result import Result
+from ..result import Result, worst_of
 from .inputs import as_constants, check_constants, read_model
 from .solutions import Solution
 
@@ -110,19 +110,11 @@ class Solutions(Result):
                 results[name] = answer(mdp, request.question(mdp, name), share)
             except InputError as error:
                 refused[name] = str(error)
-        verdicts = [result.verdict for result in results.values()] + [Verdict.UNKNOWN] * len(
-            refused
-        )
-        order = (
-            Verdict.VIOLATED,
-            Verdict.INFEASIBLE,
-            Verdict.UNKNOWN,
-            Verdict.SOLVED,
-            Verdict.PROVED,
-        )
+        verdicts = [result.verdict for result in results.values()]
+        verdicts += [Verdict.UNKNOWN] * len(refused)
         answered = len(verdicts) - verdicts.count(Verdict.UNKNOWN)
         return Solutions(
-            verdict=min(verdicts, key=order.index),
+            verdict=worst_of(verdicts),
             reason=f"{answered} of {len(verdicts)} queries answered, on {mdp.size:,} states",
             claim="\n".join(result.claim for result in results.values()),
             assumptions=mdp.notes,

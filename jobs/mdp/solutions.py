@@ -17,6 +17,7 @@ from ...models.mdp.question import Question
 from ...models.numbers import Interval, Rational
 from ...models.run import Run
 from ...report import mdp as words
+from ...report.signs import verb_for
 from ...verify.mdp.answers import Answer, check_grade, check_solution
 from ...verify.mdp.valuation import Valuer, difference
 from ...verify.verdict import Verdict
@@ -285,9 +286,7 @@ def _reason(answer: Answer, question: Question) -> str:
         return "no policy meets the budgets"
     if (threshold := question.threshold) is None:
         return _value_words(answer, question)
-    verb = {Verdict.PROVED: "is", Verdict.VIOLATED: "is not"}.get(
-        answer.verdict, "may or may not be"
-    )
+    verb = verb_for(answer.verdict)
     bound = words.number(threshold.bound, 10**9)
     return f"{_value_words(answer, question)} {verb} {threshold.relation} {bound}"
 

@@ -17,7 +17,6 @@ from ...models.network.perturbation import Perturbation, read_radii
 from ...models.numbers import Array
 from ...models.policy.controller import fit
 from ...models.run import OutOfTime, Run
-from ...report.mdp import objective_words
 from ...solvers.linear import Stuck
 from ...solvers.mdp.advisor import Advisor
 from ...verify.mdp.valuation import Valuer
@@ -25,7 +24,7 @@ from ...verify.policy.actions import Actions, NoisyActions
 from ...verify.policy.ranges import check_ranges
 from ...verify.verdict import Rejected
 from ..inputs import concrete, load_network
-from ..mdp.attempts import nothing_shown
+from ..mdp.attempts import stopped_by
 from ..mdp.searching import Deferred
 from ..mdp.solutions import Solution
 from ..threads import blas_threads
@@ -64,8 +63,7 @@ def grade_network(
                 _decide(noisy, objectives_of(objective, question), effort, run.share(SEARCH_SHARE))
             result = grade(Valuer(mdp, advisor, run), objective, question, clean, noisy)
     except (OutOfTime, Rejected, Stuck) as obstacle:
-        subject = f"the {objective_words(mdp, objective)}"
-        return nothing_shown(str(obstacle) or "timeout", subject, objective)
+        return stopped_by(obstacle, mdp, objective)
     claim = {"words": result.claim, "arithmetic": "real", "reading": dict(network.reading)}
     claim |= encode_question(mdp, question) | stated(result, clean, noisy)
     parts = cache(lambda: [proof.evidence.encode(str(k)) for k, proof in enumerate(noisy)])

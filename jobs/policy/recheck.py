@@ -14,6 +14,7 @@ from ...models.policy.controller import fit
 from ...models.policy.evidence import decode_evidence
 from ...models.run import Run
 from ...models.stored import short_rationals, whole
+from ...report.network import SEARCHES_IN_RATIONALS
 from ...report.progress import progress_bar
 from ...verify.mdp.valuation import Valuer
 from ...verify.policy.actions import Actions, NoisyActions
@@ -78,8 +79,7 @@ def recheck_policy(
         reason=f"the certificate proves its answer, {found.reason}",
         claim=found.claim,
         assumptions=found.assumptions,
-        evidence=found.evidence
-        + " The searches' proofs were replayed in rationals." * (exact and has_trees),
+        evidence=found.evidence + f" {SEARCHES_IN_RATIONALS}" * (exact and has_trees),
         undecided=found.undecided,
         answer=found,
     )

@@ -12,6 +12,7 @@ from ...report.pages.content import NO_PICTURES, TIMED_OUT, Entry
 from ...report.pages.marker import sealed
 from ...report.pages.naming import Naming
 from ...verify.verdict import Rejected, Verdict
+from ..output import make_folder
 from .deriving import (
     OWN_CHECK,
     CaseResult,
@@ -32,7 +33,6 @@ from .places import (
     check_unasked,
     folder_beside,
     format_of,
-    make_folder,
     pages_in,
     places_named_by,
 )

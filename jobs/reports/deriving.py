@@ -23,24 +23,17 @@ from ...models.numbers import Interval, format_exact, rational
 from ...models.property.words import listing
 from ...report.pages.content import Entry, Report, tally
 from ...report.pages.naming import Naming
-from ...report.signs import tone
+from ...report.signs import tone, verb_for
 from ...verify.mdp.answers import compared
 from ...verify.verdict import Rejected, Verdict, insist
 from ..recheck import recheck
-from ..result import Result, VacuityWarning
+from ..result import Result, VacuityWarning, worst_of
 from .entries import command, entry_of, is_file, subject_of
 from .fitting import NO_CERTIFICATE, insist_fits, unsettled
-from .places import controller_of, hashed, origin_for, seen_from
+from .places import hashed, origin_for, seen_from
 
 OWN_CHECK = ("check", "prove")
 """These jobs have no certificate. They are their own recheck."""
-_WORST_FIRST = (
-    Verdict.VIOLATED,
-    Verdict.INFEASIBLE,
-    Verdict.UNKNOWN,
-    Verdict.SOLVED,
-    Verdict.PROVED,
-)
 _OPEN = "Whether the limit is met."
 _TOUR = (
     "An example of each command, with its answer checked. Some are false, to show how that looks."
@@ -74,7 +67,10 @@ def files_of(requirement: Requirement) -> list[str]:
     if requirement.job == "prove":
         return requirement.scripts
     options = [requirement.options.get(key) for key in (*FILE_OPTIONS, "point")]
-    options += [controller_of(requirement.inputs[0])] if requirement.job == "reach" else []
+    if requirement.job == "reach":
+        from ..loop.inputs import controller_of
+
+        options.append(controller_of(requirement.inputs[0]))
     return [str(given) for given in (*requirement.inputs, *options) if is_file(given)]
 
 
@@ -202,10 +198,10 @@ def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
         threshold = Threshold(relation, limit)
         verdicts.append(compared(least if threshold.is_lower else most, threshold))
         limits.append(f"at {'least' if threshold.is_lower else 'most'} {format_exact(limit)}")
-    verdict, demand = min(verdicts, key=_WORST_FIRST.index), " and ".join(limits)
+    verdict, demand = worst_of(verdicts), " and ".join(limits)
     if verdict == Verdict.PROVED and not result and requirement.options.keys() & {"query", "props"}:
         return entry  # the query's own bound is still open
-    verb = {Verdict.PROVED: "is", Verdict.VIOLATED: "is not"}.get(verdict, "may or may not be")
+    verb = verb_for(verdict)
     claim = entry.claim
     if "Attained" in entry.findings and (verdict != Verdict.PROVED or ">=" in requirement.limits):
         claim += f"\nThe network attains a slope of {entry.findings['Attained']}."
@@ -250,7 +246,7 @@ def report_of(layout: Layout, parts: Sequence[Entry], explorers: Any) -> Report:
     case, verdicts = layout.case, [Verdict(part.verdict) for part in parts]
     has_scripts = any(requirement.scripts for requirement in case.requirements)
     head = Entry(
-        verdict=str(min(verdicts, key=_WORST_FIRST.index)),
+        verdict=str(worst_of(verdicts)),
         reason=", ".join(f"{count} {verdict}" for verdict, count in tally(map(str, verdicts))),
         claim=_TOUR if case.tour else _sum_words(parts),
         warnings=[f"{part.label}: {warning}" for part in parts for warning in part.warnings],

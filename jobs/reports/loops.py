@@ -12,8 +12,9 @@ import numpy as np
 from ...models.numbers import Array
 from ...report.pages.content import Entry, Picture
 from ...report.pages.naming import Naming
+from ..loop.inputs import controller_of
 from .entries import is_file
-from .places import controller_of, hashed
+from .places import hashed
 
 PANELS, STEPS = 4, 200
 

@@ -8,12 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from ...models.errors import InputError, located
+from ...models.errors import InputError
 from ...models.files import FilePath
-from ...models.toml_file import read_table
 from ...report.pages.content import Input
-from ...report.pages.marker import UNSEALED, opening_of, origin_of
-from ..output import check_destination
+from ...report.pages.marker import UNSEALED, origin_of
+from ..output import check_destination, is_same_file
 
 SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
@@ -33,8 +32,7 @@ def check_apart(path: FilePath, others: Iterable[FilePath]) -> None:
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path}: cannot be written: it is not a regular file")
     for other in others:
-        is_linked = os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
-        if is_linked or os.path.realpath(path) == os.path.realpath(other):
+        if is_same_file(path, other) or os.path.realpath(path) == os.path.realpath(other):
             raise InputError(
                 f"{path}: is one of the inputs, or another output; give it a name of its own"
             )
@@ -68,7 +66,8 @@ def check_unasked(certificate: Path, others: Iterable[FilePath]) -> Path:
 
 def check_folder(folder: Path, others: Iterable[FilePath]) -> None:
     """For a list's certificates and summary. They may take the place only of their own kind."""
-    from ..batches.folder import SUMMARY
+    from ..batches.folder import SUMMARY, is_users_file
+    from ..batches.results import HEADER
 
     if not os.path.isdir(folder):
         if os.path.lexists(folder):
@@ -78,8 +77,7 @@ def check_folder(folder: Path, others: Iterable[FilePath]) -> None:
     for path in folder.glob("*.cert"):
         check_unasked(path, [])
     check_apart(summary, others)
-    header = opening_of(summary).partition(b"\n")[0]
-    if header and not (b"verdict," in header and b",certificate" in header):
+    if is_users_file(summary, HEADER):
         raise InputError(f"{summary}: is not a summary of ours, so it is left as it is")
 
 
@@ -123,16 +121,3 @@ def hashed(folder: Path, path: FilePath) -> Input:
         with suppress(OSError), open(path, "rb") as stream:
             return Input(name, hashlib.file_digest(stream, "sha256").hexdigest())
     return Input(f"{name} (cannot be read)", "")
-
-
-def controller_of(loop: FilePath) -> Path:
-    """The one input that is named in another."""
-    with located(loop):
-        return Path(loop).parent / str(read_table(loop)[0].get("controller"))
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made: {error.strerror}") from None

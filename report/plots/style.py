@@ -14,7 +14,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from ..signs import visible
 
 INK, SOFT, LINE = "#1b2430", "#566170", "#d9dee5"
-BLUE, PALE, ORANGE, RED, PINK = "#1f5fa8", "#dbe8f6", "#c2620a", "#a8231b", "#f9dcd8"
+BLUE, PALE, ORANGE, RED = "#1f5fa8", "#dbe8f6", "#c2620a", "#a8231b"
 WIDTH, HEIGHT = 4.4, 3.0
 """In inches: half of a wide page, and legible on a phone."""
 BEHIND = {"fc": "white", "ec": "none", "pad": 1}
