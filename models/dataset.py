@@ -64,10 +64,8 @@ def read_dataset(source: Any, network: Network, labelled: bool | None = None) ->
             raise InputError("data is a path, an array of inputs, or a pair of inputs and labels")
         if labelled and y is None:
             raise InputError("has no labels")
-        inputs, labels = (
-            flat_inputs(x, network, partial(_place, lines=lines)),
-            output_names(network),
-        )
+        inputs = flat_inputs(x, network, partial(_place, lines=lines))
+        labels = output_names(network)
         classes = None if y is None else _classes(y, labels, len(inputs), lines)
     return Dataset(inputs, classes, labels, lines is not None and has_decimals(inputs))
 

@@ -56,10 +56,8 @@ def lift(system: System, run: Run) -> Scaled | None:
         run.progress(lambda done=done: done / len(digits), "of the exact digits found")
         if pending and done * bits >= pending:
             # The right side is used up. From here the residual is short, and often fits int64.
-            residual, divisors = (
-                (residual >> pending).astype(product.kind),
-                diagonal.astype(product.kind),
-            )
+            residual = (residual >> pending).astype(product.kind)
+            divisors = diagonal.astype(product.kind)
             pending = 0
         residual = residual << bits
         solved = np.rint(matrix.solve((residual / divisors).astype(float)))
@@ -83,10 +81,8 @@ class _Product:
         is_long = lengths > 64 + np.quantile(lengths, 0.9)
         self._long = system.rows[is_long], system.columns[is_long], system.entries[is_long]
         self.system, sizes = system, np.where(is_long, 0, np.abs(system.entries))
-        room, length = (
-            60 - int(np.diff(system.first).max()).bit_length(),
-            int(lengths[~is_long].max()),
-        )
+        room = 60 - int(np.diff(system.first).max()).bit_length()
+        length = int(lengths[~is_long].max())
         limb_cost = 0.3 + len(sizes) / len(system.right) / 200
 
         def pace(bits: int) -> float:

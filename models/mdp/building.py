@@ -242,10 +242,8 @@ def _merged(
     first_edge: Array, size: int, table: NumberTable, successor: Array, *numbers: Array
 ) -> tuple[Array, list[Array]]:
     """How many edges each choice has left, and their columns. Probabilities come first."""
-    keys, kept = (
-        run_numbers(first_edge) * size + successor,
-        np.flatnonzero(table.floats(numbers[0])),
-    )
+    keys = run_numbers(first_edge) * size + successor
+    kept = np.flatnonzero(table.floats(numbers[0]))
     kept = kept[np.argsort(keys[kept], kind="stable")]
     first = run_starts(keys[kept])
     leading, repeated = kept[first[:-1]], np.flatnonzero(np.diff(first) > 1)
@@ -259,9 +257,7 @@ def _merged(
         totals = np.add.reduceat(weights, inner[:-1])
         probability[repeated] = table.put_each(totals)[like]
         for places, values in zip(amounts, others, strict=True):
-            means, own = (
-                np.add.reduceat(weights * values, inner[:-1]) / totals,
-                places[repeated[samples]],
-            )
+            means = np.add.reduceat(weights * values, inner[:-1]) / totals
+            own = places[repeated[samples]]
             places[repeated] = np.where(means == table.peek(own), own, table.put_each(means))[like]
     return np.bincount(keys[leading] // size), [successor[leading], probability, *amounts]

@@ -62,10 +62,8 @@ def _simple_fractions(values: Array) -> tuple[Array, Array]:
         top[left[fits]], bottom[left[fits]], small[fits] = above[fits], below[fits], False
         below[fits] = np.nan
         if 2 * np.count_nonzero(small) <= len(left):
-            going, state = (
-                np.flatnonzero(small),
-                (left, size, tolerance, rest, above, below, older_above, older_below),
-            )
+            going = np.flatnonzero(small)
+            state = (left, size, tolerance, rest, above, below, older_above, older_below)
             left, size, tolerance, rest, above, below, older_above, older_below = (
                 a[going] for a in state
             )

@@ -39,11 +39,9 @@ def grid_world(
             )
     kinds = np.pad(np.array([list(row) for row in rows], "U1", ndmin=2), 1, constant_values="#")
     r, c = np.nonzero(kinds != "#")
-    numbers, kinds, states = (
-        np.full(kinds.shape, -1, np.int32),
-        kinds[r, c],
-        np.arange(len(r), dtype=np.int32),
-    )
+    numbers = np.full(kinds.shape, -1, np.int32)
+    kinds = kinds[r, c]
+    states = np.arange(len(r), dtype=np.int32)
     numbers[r, c] = states
     if not len(starts := np.flatnonzero(kinds == "S").tolist()):
         raise InputError("the layout has no start, S")
@@ -60,11 +58,9 @@ def grid_world(
     probability = np.tile(
         table.put_each(np.array([1 - slip, slip / 2, slip / 2])).astype(np.int32), (len(r), 4, 1)
     )
-    action, reward, ends = (
-        np.tile(np.arange(4), (len(r), 1)),
-        earned[successor],
-        np.isin(kinds, ["G", "C"]),
-    )
+    action = np.tile(np.arange(4), (len(r), 1))
+    reward = earned[successor]
+    ends = np.isin(kinds, ["G", "C"])
     successor[ends], probability[ends], reward[ends] = states[ends, None, None], [1, 0, 0], 0
     action[ends], offered = len(MOVES), ~ends[:, None] | (np.arange(4) == 0)
     listed = Rows(

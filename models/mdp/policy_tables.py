@@ -116,11 +116,9 @@ def _policy(mdp: Mdp, entries: Iterable[Entry], table: NumberTable) -> Policy:
 
 def as_masses(mdp: Mdp, given: Any) -> Array:
     """Nonnegative numbers by choice, from the forms that a random policy may have."""
-    found, table, masses = (
-        _by_choice(mdp, entries_of(mdp, given)),
-        NumberTable(),
-        zeros(mdp.choices),
-    )
+    found = _by_choice(mdp, entries_of(mdp, given))
+    table = NumberTable()
+    masses = zeros(mdp.choices)
     for (choice, (where, _)), k in zip(
         found.items(), table.add([n for _, n in found.values()]), strict=True
     ):

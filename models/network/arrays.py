@@ -61,10 +61,8 @@ def read_layers(path: FilePath) -> Layers:
     if "weights" in stored:
         if others := sorted(stored.keys() - {"weights", "biases"}):
             raise InputError(f"beside `weights` only `biases` is read, not {excerpt(others[0])}")
-        weights, biases = (
-            _cells(stored["weights"]),
-            _cells(stored.get("biases", np.zeros(0, object))),
-        )
+        weights = _cells(stored["weights"])
+        biases = _cells(stored.get("biases", np.zeros(0, object)))
         if biases and len(biases) != len(weights):
             raise InputError(f"has {len(weights)} weights, but {len(biases)} biases")
         numbered = {"w": dict(enumerate(weights)), "b": dict(enumerate(biases))}

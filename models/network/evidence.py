@@ -61,10 +61,8 @@ def certificate_of(
         kind, body = COUNTEREXAMPLE, {"input": [str(value) for value in evidence.point]}
     else:
         steps, arrays = encode_refinements(evidence.tightenings)
-        kind, body = (
-            RANGES,
-            {"method": evidence.method, "exact": evidence.exact, "refinements": steps},
-        )
+        kind = RANGES
+        body = {"method": evidence.method, "exact": evidence.exact, "refinements": steps}
         stated |= {
             "lower": evidence.lower.ravel().tolist(),
             "upper": evidence.upper.ravel().tolist(),

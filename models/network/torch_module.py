@@ -47,11 +47,9 @@ def exported(module: Any, input_shape: Sequence[int] | None) -> onnx.ModelProto:
 
 def _agrees(module: Any, model: onnx.ModelProto, example: Any) -> bool:
     """A trace drops some operations without a warning."""
-    torch, evaluator, random = (
-        sys.modules["torch"],
-        ReferenceEvaluator(model),
-        np.random.default_rng(0),
-    )
+    torch = sys.modules["torch"]
+    evaluator = ReferenceEvaluator(model)
+    random = np.random.default_rng(0)
     for scale in (0.1, 1, 100):
         point = example.new_tensor(scale * random.standard_normal(example.shape))
         with torch.no_grad(), np.errstate(all="ignore"):

@@ -172,10 +172,8 @@ def _declare(program: Program, tree: Any, module: _Module, has_block: bool) -> V
             module.name,
             f"the variable {excerpt(written)} must be renamed{case_hint(written, renaming)}",
         )
-    name, kind = (
-        renaming.get(written, written),
-        INT if domain.data == "range" else domain.children[0],
-    )
+    name = renaming.get(written, written)
+    kind = INT if domain.data == "range" else domain.children[0]
     if domain.data == "range":
         low, high = (scope.value(end, INT, renaming=renaming) for end in domain.children)
     else:

@@ -46,10 +46,8 @@ _EXAMPLES = (
     'examples are Pmax=? [F "goal"], P>=0.5 [!"hole" U<=100 x=3], R{"cost"}min=? [F "goal"] '
     "and Rmax=? [C<=10]"
 )
-_SUMMARIES, _QUANTIFIERS = (
-    ("min", "max", "avg", "range"),
-    {"forall": True, "&": True, "exists": False, "|": False},
-)
+_SUMMARIES = ("min", "max", "avg", "range")
+_QUANTIFIERS = {"forall": True, "&": True, "exists": False, "|": False}
 
 
 @dataclass(frozen=True)

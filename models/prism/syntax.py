@@ -186,11 +186,9 @@ def parse(kind: str, text: str, line: int = 1, column: int = 1) -> Any:
     try:
         return reading.resume_parse()
     except UnexpectedCharacters as error:
-        line, column, words = (
-            error.line,
-            error.column,
-            f"{excerpt(error.char)} is not understood here",
-        )
+        line = error.line
+        column = error.column
+        words = f"{excerpt(error.char)} is not understood here"
     except UnexpectedToken as error:
         line, column = error.token.line or line, error.token.column or column
         if error.token.type == "$END":

@@ -82,10 +82,8 @@ class Ascent:
         """The free neurons' lengths. Where weights cancel exactly, 0 would make a useless ratio."""
         starts = [columns.start for columns in self._columns.values()]
         layers = np.searchsorted(starts, self._free, "right") - 1
-        largest, own = (
-            np.maximum.reduceat(lengths, starts, axis=1)[:, layers],
-            lengths[:, self._free],
-        )
+        largest = np.maximum.reduceat(lengths, starts, axis=1)[:, layers]
+        own = lengths[:, self._free]
         if self._cancelled is None:
             self._cancelled = own < 1e-14 * largest
         return np.where(self._cancelled, 1e-9 * largest, own)

@@ -41,10 +41,8 @@ class Pricing:
 
     def best(self, worth: int, prices: Array) -> _Column:
         """For worth·reward - prices·costs."""
-        mdp, problem = (
-            self.mdp,
-            replace(self.problem, reward=worth * self.reward - prices @ self.costs),
-        )
+        mdp = self.mdp
+        problem = replace(self.problem, reward=worth * self.reward - prices @ self.costs)
         try:
             _, choices, _ = optimise_resting(problem, self._rest, self.run)
         except NeverStops as fault:

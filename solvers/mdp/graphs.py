@@ -44,10 +44,8 @@ def attract(
     """
     size, is_open = len(seeds), allowed & ~seeds[owner]
     waiting = np.bincount(owner[is_open], minlength=size)
-    incoming, (queue, count) = (
-        _incoming(size, successor, edge_choice, is_open[edge_choice]),
-        _queue(waiting == 0),
-    )
+    incoming = _incoming(size, successor, edge_choice, is_open[edge_choice])
+    queue, count = _queue(waiting == 0)
     large = is_large(size, len(successor))
     count = run_loop(walks.attract, large, *incoming, owner, is_open, waiting, queue, count)
     rank = np.full(size, size)
@@ -71,10 +69,8 @@ def depths(
 ) -> Array:
     """The fewest used edges from each node to a root, or `size` if there is no path."""
     used = np.ones(len(source), bool) if used is None else used
-    depth, incoming = (
-        np.where(roots, 0, size).astype(np.int32),
-        _incoming(size, successor, source, used),
-    )
+    depth = np.where(roots, 0, size).astype(np.int32)
+    incoming = _incoming(size, successor, source, used)
     run_loop(walks.spread, is_large(size, len(used)), *incoming, depth, *_queue(roots))
     return depth.astype(np.intp)
 
@@ -133,10 +129,8 @@ def as_mask(mdp: Mdp, choices: Array) -> Array:
 def strong_order(mdp: Mdp, edges: Array) -> tuple[Array, Array]:
     """The states by strongly connected component, successors first, and where each one starts."""
     order, bounds = np.zeros(mdp.size, np.int32), np.zeros(mdp.size + 1, np.int32)
-    graph, scratch = (
-        (mdp.first_edge[mdp.first_choice], mdp.successor, edges),
-        np.zeros((4, mdp.size), np.int32),
-    )
+    graph = (mdp.first_edge[mdp.first_choice], mdp.successor, edges)
+    scratch = np.zeros((4, mdp.size), np.int32)
     count = run_loop(walks.components, is_large_model(mdp), *graph, order, bounds, *scratch)
     return order, bounds[: count + 1]
 

@@ -81,10 +81,8 @@ def until_witness(problem: UntilProblem, run: Run, hint: Hint | None) -> Witness
     else:
         stopping = replace(stopping, reward=problem.reward.values, payoff=np.zeros(mdp.size))
         lower, upper = bracket(stopping, problem.precision, run)
-        found, witness = (
-            attaining(stopping, problem.reward, lower, fixed),
-            {"lower": lower, "upper": upper},
-        )
+        found = attaining(stopping, problem.reward, lower, fixed)
+        witness = {"lower": lower, "upper": upper}
     choices = np.where(fixed, choices, found)
     if problem.minimise:
         rank = np.where(sure, steps_to(mdp, target, as_mask(mdp, choices) & allowed), rank)
@@ -119,11 +117,9 @@ def _gain_and_bias(mdp: Mdp, earned: Array, choices: Array, run: Run) -> tuple[S
     def until_root(constants: Array, scale: int = 1) -> Scaled:
         return follow(mdp, np.where(live, choices, -1), ONE, Scaled(constants, scale), run)
 
-    income, time, gains = (
-        until_root(earned * live),
-        until_root(exact_array(1 * live)),
-        zeros(mdp.size),
-    )
+    income = until_root(earned * live)
+    time = until_root(exact_array(1 * live))
+    gains = zeros(mdp.size)
     for root in roots.tolist():
         row = mdp.row(int(choices[root]))
         gains[root] = (earned[root] + income.mean(row)) / (1 + time.mean(row))

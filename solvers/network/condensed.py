@@ -41,11 +41,9 @@ class Condensed:
         self.inputs, self.unstable = len(self.varying), 0
         self.blocks: list[Block] = []
         # For each unstable neuron: its variable in the proof, its limits, and its kind.
-        self.columns, self.limits, self.is_curve = (
-            np.zeros(0, int),
-            np.zeros((2, 0), F),
-            np.zeros(0, bool),
-        )
+        self.columns = np.zeros(0, int)
+        self.limits = np.zeros((2, 0), F)
+        self.is_curve = np.zeros(0, bool)
         self._lines: dict[int, Array] = {}
 
     @classmethod

@@ -105,10 +105,8 @@ class DatasetSearch:
 
     def _attack(self, which: Array, radii: Array) -> Array:
         points = self.proof.points(which)
-        region, objective = (
-            region_inside(self.perturbation, points, radii),
-            partial(self._lead, which),
-        )
+        region = region_inside(self.perturbation, points, radii)
+        objective = partial(self._lead, which)
         found, scores = descend(
             self.network, region, region.project(points), objective, 16, self.run
         )

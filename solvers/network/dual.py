@@ -69,10 +69,8 @@ class Dual:
             (block, lines_of(block, trials.lower, trials.upper)) for block in system.blocks
         ]
         # Only a limit that a split has moved can be worth a push.
-        self._raised, self._lowered = (
-            trials.lower > system.limits[0],
-            trials.upper < system.limits[1],
-        )
+        self._raised = trials.lower > system.limits[0]
+        self._lowered = trials.upper < system.limits[1]
         self._is_split = bool(self._raised.any() or self._lowered.any())
 
     def bound(self) -> Array:
@@ -106,10 +104,8 @@ class Dual:
             direction *= np.arange(system.inputs) == np.abs(direction).argmax(axis=1)[:, None]
         middle = (ball.centre - system.centre)[system.varying]
         swing = ball.radius * dual[:, 0] - gradient @ middle
-        self._uses_ball, self._in_ball = (
-            swing < self._swing,
-            (middle - ball.radius * direction) / system.radius,
-        )
+        self._uses_ball = swing < self._swing
+        self._in_ball = (middle - ball.radius * direction) / system.radius
         return np.minimum(swing, self._swing).astype(F)
 
     def minimisers(self) -> Array:
@@ -122,11 +118,9 @@ class Dual:
 
     def _forward(self) -> tuple[Array, Array, Array]:
         """The variables, each neuron's argument, and the way that its setting should move."""
-        trials, z, pull = (
-            self.trials,
-            np.empty_like(self.trials.sides),
-            np.empty_like(self.trials.sides),
-        )
+        trials = self.trials
+        z = np.empty_like(self.trials.sides)
+        pull = np.empty_like(self.trials.sides)
         values = np.concatenate([self.minimisers(), z], axis=1)
         x, h = np.split(values, [self.system.inputs], axis=1)
         trials.offsets += F(AVERAGING) * (x - trials.offsets)

@@ -68,11 +68,9 @@ class _Tuner:
         self.box = self.relaxation.box[:, goals]
 
     def _keep(self, which: Array) -> None:
-        self.goals, self.disjuncts, self.units = (
-            self.goals[which],
-            self.disjuncts[which],
-            self.units[which],
-        )
+        self.goals = self.goals[which]
+        self.disjuncts = self.disjuncts[which]
+        self.units = self.units[which]
         self.lines = {i: lines.take(which, axis=1) for i, lines in self.lines.items()}
         self.box = self.box[:, which]
 

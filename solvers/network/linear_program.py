@@ -13,10 +13,8 @@ def solve_node(system: Condensed, rows: Array, constants: Array, trials: Trials,
 
     lower, inputs = trials.lower[k], system.inputs
     # Each variable and each neuron's argument, as a function of the inputs and of 1.
-    values, z = (
-        np.eye(inputs + system.unstable, inputs + 1),
-        np.zeros((system.unstable, inputs + 1)),
-    )
+    values = np.eye(inputs + system.unstable, inputs + 1)
+    z = np.zeros((system.unstable, inputs + 1))
     for block in system.blocks:
         z[block.own] = block.matrix @ values[block.reads]
         z[block.own, -1] += block.bias

@@ -186,10 +186,8 @@ class NeuronSearch:
     def _halves(self, trials: Trials, rows: Array, columns: Array) -> tuple[Array, Trials]:
         """A ReLU is split at its kink, and a curve in the middle."""
         middle = (trials.lower[rows, columns] + trials.upper[rows, columns]) / 2
-        points, below = (
-            np.where(self.system.is_curve[columns], middle, F(0)),
-            2 * np.arange(len(rows)),
-        )
+        points = np.where(self.system.is_curve[columns], middle, F(0))
+        below = 2 * np.arange(len(rows))
         halves = trials[rows.repeat(2)]
         halves.upper[below, columns] = halves.lower[below + 1, columns] = points
         return points, halves
