@@ -51,7 +51,7 @@ def recheck(
     certificate = _load(certificate)
     try:
         if certificate.kind == MDP_ANSWER:
-            from .mdp.questions import recheck_mdp
+            from .mdp.recheck import recheck_mdp
 
             result = recheck_mdp(certificate, inputs, progress)
         elif certificate.kind == POLICY:
@@ -67,7 +67,7 @@ def recheck(
 
             result = recheck_lipschitz(certificate, inputs, exact, progress)
         elif certificate.kind == ROBUSTNESS:
-            from .robustness_results import recheck_robustness
+            from .recheck_robustness import recheck_robustness
 
             result = recheck_robustness(certificate, inputs, exact, progress)
         else:

@@ -1,4 +1,4 @@
-"""What `robustness` returns, read from the checker's state, and the recheck of its certificate."""
+"""What `robustness` returns, read from the checker's state."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,24 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..models.certificate import Certificate
-from ..models.dataset import read_dataset
-from ..models.errors import InputError
-from ..models.lipschitz.evidence import Question, evidence_in
-from ..models.network.classifier import as_judged
-from ..models.network.perturbation import METHODS, contents_of
+from ..models.network.perturbation import METHODS
 from ..models.numbers import Array, float_below, json_float, printable_below
-from ..models.run import Run
 from ..report import robustness as words
-from ..report.network import SEARCHES_IN_RATIONALS, assumptions
-from ..report.progress import progress_bar
-from ..verify.lipschitz.proof import replay_steps
-from ..verify.network.dataset import DatasetProof, replay
+from ..report.network import assumptions
+from ..verify.network.dataset import DatasetProof
 from ..verify.network.leads import Winning
-from ..verify.verdict import Verdict, decoding, insist
-from .inputs import concrete, load_as_certified
-from .result import Recheck, Result
-from .threads import blas_threads
+from .result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,38 +114,4 @@ def result_of(proof: DatasetProof) -> Robustness:
         unbroken=unbroken,
         points=points,
         _rows=rows,
-    )
-
-
-def recheck_robustness(
-    certificate: Certificate, inputs: tuple[Any, ...], exact: bool, progress: bool
-) -> Recheck:
-    if len(inputs) != 2:
-        raise InputError(f"a {certificate.kind} needs two inputs: the network, then the data")
-    network = concrete(load_as_certified(inputs[0], certificate))
-    network = as_judged(network, certificate.claim.get("delta") is not None)
-    insist(certificate.hashes.get("network") == network.digest, "it was made for another network")
-    data = read_dataset(inputs[1], network, bool(certificate.claim.get("labels", True)))
-    insist(certificate.hashes.get("data") == data.digest, "it was made for other data")
-    with decoding():
-        perturbation, evidence = contents_of(certificate, network.inputs)
-        slopes = evidence.lipschitz and evidence_in(evidence.lipschitz)
-    with progress_bar(progress) as show, blas_threads(network.weights):
-        proof = DatasetProof(network, data, perturbation, Run(progress=show))
-        replay(
-            proof,
-            evidence,
-            replay_steps(network, Question(), slopes, exact, Run()) if slopes else None,
-            exact,
-        )
-    answer = result_of(proof)
-    return Recheck(
-        verdict=Verdict.ACCEPTED,
-        shows=answer.verdict,
-        reason=answer.reason,
-        claim=answer.claim,
-        evidence=answer.evidence + f" {SEARCHES_IN_RATIONALS}" * (exact and bool(evidence.proofs)),
-        undecided=answer.undecided,
-        assumptions=answer.assumptions,
-        answer=answer,
     )

@@ -18,7 +18,8 @@ from ...models.policy.sources import is_network
 from ...models.run import OutOfTime, Run, deadline_after
 from ...report.progress import progress_bar
 from .attempts import Attempt, check_method, nothing_shown
-from .requests import Request, Solutions
+from .requests import Request
+from .several import Solutions
 from .solutions import Solution
 
 FRONTIER_CHOICES = 200

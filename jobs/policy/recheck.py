@@ -20,7 +20,7 @@ from ...verify.mdp.valuation import Valuer
 from ...verify.policy.actions import Actions, NoisyActions
 from ...verify.verdict import Rejected, Verdict, decoding, insist
 from ..inputs import concrete, load_as_certified
-from ..mdp.questions import model_as_certified, stored_witnesses
+from ..mdp.recheck import asking_stored_question, model_as_certified, stored_witnesses
 from ..result import Recheck
 from ..threads import blas_threads
 from .results import grade, stated
@@ -65,11 +65,9 @@ def recheck_policy(
             noisy.append(proof := NoisyActions(clean, noise))
             proof.replay(evidence, exact)
             _insist_listed(proof, listed)
-        try:
+        with asking_stored_question():
             valuer = Valuer(mdp, stored_witnesses(certificate), run)
             found = grade(valuer, objective, question, clean, noisy)
-        except InputError as error:
-            raise Rejected(f"its question does not fit the model: {error}") from None
     for key, value in stated(found, clean, noisy).items():
         insist(claim.get(key) == value, f"what it states under {excerpt(key)} is wrong")
     has_trees = any(proof.evidence.trees for proof in noisy)

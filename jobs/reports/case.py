@@ -13,18 +13,7 @@ from ...report.pages.marker import sealed
 from ...report.pages.naming import Naming
 from ...verify.verdict import Rejected, Verdict
 from ..output import make_folder
-from .deriving import (
-    OWN_CHECK,
-    CaseResult,
-    Layout,
-    about,
-    allow_scripts,
-    derive,
-    files_of,
-    report_of,
-    result_of,
-    run_job,
-)
+from .deriving import OWN_CHECK, Layout, about, allow_scripts, derive, files_of, run_job
 from .entries import illustrated
 from .fitting import check_names
 from .places import (
@@ -36,6 +25,7 @@ from .places import (
     pages_in,
     places_named_by,
 )
+from .summing import CaseResult, report_of, result_of
 from .write import ILLUSTRATED, versions, writer_of
 
 

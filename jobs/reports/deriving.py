@@ -4,13 +4,11 @@ Writing a report and checking it both go through here, so the search's word is n
 """
 
 import json
-import math
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,30 +16,18 @@ from typing import Any
 from ...models.case import FILE_OPTIONS, Case, Requirement
 from ...models.certificate import read_certificate
 from ...models.errors import InputError, located
-from ...models.mdp.question import Threshold
-from ...models.numbers import Interval, format_exact, rational
-from ...models.property.words import listing
-from ...report.pages.content import Entry, Report, tally
+from ...report.pages.content import Entry
 from ...report.pages.naming import Naming
-from ...report.signs import tone, verb_for
-from ...verify.mdp.answers import compared
 from ...verify.verdict import Rejected, Verdict, insist
 from ..recheck import recheck
-from ..result import Result, VacuityWarning, worst_of
-from .entries import command, entry_of, is_file, subject_of
+from ..result import Result, VacuityWarning
+from .entries import entry_of, is_file, subject_of
 from .fitting import NO_CERTIFICATE, insist_fits, unsettled
-from .places import hashed, origin_for, seen_from
+from .limits import limited
+from .places import hashed, seen_from
 
 OWN_CHECK = ("check", "prove")
 """These jobs have no certificate. They are their own recheck."""
-_OPEN = "Whether the limit is met."
-_TOUR = (
-    "An example of each command, with its answer checked. Some are false, to show how that looks."
-)
-_JUDGEMENT = (
-    "Each requirement's sentence is its author's. Whether the claim under it says the same is for "
-    "the reviewer to judge."
-)
 
 
 @dataclass(frozen=True)
@@ -115,7 +101,7 @@ def derive(
         inputs=[*(hashed(folder, file) for file in others if os.path.isfile(file)), *entry.inputs],
     )
     entry = replace(entry, assumptions=[*entry.assumptions, *naming.key()])
-    return _limited(entry, requirement, result) if requirement.limits else entry
+    return limited(entry, requirement, result) if requirement.limits else entry
 
 
 def _rechecked(requirement: Requirement, saved: Path, exact: bool, progress: bool) -> Result:
@@ -158,76 +144,6 @@ def _rechecked_list(requirement: Requirement, folder: Path, exact: bool) -> Resu
     return batch_of(rows, requirement.inputs[0])
 
 
-def _exactly(value: Any) -> Interval:
-    ends = value if isinstance(value, Interval) else (value, value)
-    return Interval(*(end if abs(end) == math.inf else rational(end) for end in ends))
-
-
-def _measured(result: Any) -> tuple[str, Interval, Interval] | None:
-    """The name of the job's number, and what was proved of the least and the most it can be."""
-    if hasattr(result, "certified"):
-        shares = (Fraction(n, len(result.points)) for n in (result.certified, result.unbroken))
-        return "the share of robust points", (ends := _exactly(Interval(*shares))), ends
-    if hasattr(result, "pair"):
-        # A contraction's attained slope is in one norm, and another might do better.
-        ends = _exactly(Interval(0 if result.weights else result.lower, result.upper))
-        scope = " of that margin" * bool(result.question.get("margin"))
-        scope += " in that region" * bool(result.question.get("region"))
-        return "the best rate" if result.weights else f"the Lipschitz constant{scope}", ends, ends
-    if getattr(result, "value", None) is None:
-        return None
-    ends = _exactly(result.value)
-    if not (cases := getattr(result, "worst_cases", ())):
-        return "the value", ends, ends
-    lows, highs = zip(*(_exactly(case.value) for case in cases), strict=True)
-    reached = [_exactly(case.reached_value) for case in cases if case.reached_value]
-    least = Interval(min(lows), min([ends.upper, *(low for low, _ in reached)]))
-    most = Interval(max([ends.lower, *(high for _, high in reached)]), max(highs))
-    return "the value under any of the noise", least, most
-
-
-def _limited(entry: Entry, requirement: Requirement, result: Result) -> Entry:
-    if result.verdict in (Verdict.VIOLATED, Verdict.INFEASIBLE):
-        return entry
-    if (measured := _measured(result)) is None:
-        reason = "there is no number to hold against the limit" if result else entry.reason
-        return replace(entry, verdict="unknown", reason=reason, undecided=entry.undecided or _OPEN)
-    subject, least, most = measured
-    verdicts, limits = [], []
-    for relation, limit in requirement.limits.items():
-        threshold = Threshold(relation, limit)
-        verdicts.append(compared(least if threshold.is_lower else most, threshold))
-        limits.append(f"at {'least' if threshold.is_lower else 'most'} {format_exact(limit)}")
-    verdict, demand = worst_of(verdicts), " and ".join(limits)
-    if verdict == Verdict.PROVED and not result and requirement.options.keys() & {"query", "props"}:
-        return entry  # the query's own bound is still open
-    verb = verb_for(verdict)
-    claim = entry.claim
-    if "Attained" in entry.findings and (verdict != Verdict.PROVED or ">=" in requirement.limits):
-        claim += f"\nThe network attains a slope of {entry.findings['Attained']}."
-    return replace(
-        entry,
-        verdict=str(verdict),
-        reason=f"{subject} {verb} {demand}",
-        claim=f"{claim}\nSo {subject} {verb} {demand}.",
-        undecided=entry.undecided or _OPEN * (verdict == Verdict.UNKNOWN),
-    )
-
-
-def _sum_words(parts: Sequence[Entry]) -> str:
-    sentences = {
-        "bad": "Shown not to be met",
-        "open": "Not settled",
-        "good": "Shown as stated below",
-    }
-    groups = {kind: [p.label for p in parts if tone(p.verdict) == kind] for kind in sentences}
-    return "\n".join(
-        f"{sentences[kind]}: {listing(labels, str, ', ', 30)}."
-        for kind, labels in groups.items()
-        if labels
-    )
-
-
 def _written(value: Any) -> str:
     """Near enough to TOML. A decimal was read as text."""
     if isinstance(value, list):
@@ -242,59 +158,6 @@ def _keys(table: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} = {_written(value)}" for key, value in table.items())
 
 
-def report_of(layout: Layout, parts: Sequence[Entry], explorers: Any) -> Report:
-    case, verdicts = layout.case, [Verdict(part.verdict) for part in parts]
-    has_scripts = any(requirement.scripts for requirement in case.requirements)
-    head = Entry(
-        verdict=str(worst_of(verdicts)),
-        reason=", ".join(f"{count} {verdict}" for verdict, count in tally(map(str, verdicts))),
-        claim=_TOUR if case.tour else _sum_words(parts),
-        warnings=[f"{part.label}: {warning}" for part in parts for warning in part.warnings],
-        assumptions=[_JUDGEMENT, "Each requirement lists its own assumptions too."],
-        undecided="\n".join(f"{part.label}: {part.undecided}" for part in parts if part.undecided),
-        inputs=[hashed(layout.report.parent, case.path)],
-        confirming="This derives every verdict again from the inputs and the certificates, and "
-        "fails if the report says otherwise. Run it, like each command below, in this report's "
-        "folder." + " It runs proof scripts, which are programs, so read them first." * has_scripts,
-        commands=[command("recheck", ".", *["--run-scripts"] * has_scripts)],
-    )
-    origin = origin_for(layout.report, case.path, layout.certificates)
-    return Report(title=case.title, head=head, parts=parts, origin=origin, explorers=explorers)
-
-
 def about(requirement: Requirement, case: Case) -> Any:
     """Around its work, to locate bad input."""
     return located(f"{case.path}: {requirement.id}")
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CaseResult(Result):
-    """`verdicts` has each requirement's, by its ID."""
-
-    report: Path
-    verdicts: dict[str, Verdict]
-    _parts: Sequence[Entry]
-
-    def to_json(self) -> dict[str, Any]:
-        listed = [
-            {"id": p.label, "text": p.sentence, "verdict": p.verdict, "claim": p.claim}
-            for p in self._parts
-        ]
-        return super().to_json() | {"report": str(self.report), "requirements": listed}
-
-    def _findings(self) -> dict[str, str]:
-        rows = {f"{p.label} ": f"{p.verdict}: {p.sentence}" for p in self._parts}
-        return rows | {"Report": str(self.report)}
-
-
-def result_of(report: Report, path: Path) -> CaseResult:
-    return CaseResult(
-        verdict=Verdict(report.head.verdict),
-        reason=report.head.reason,
-        claim=report.head.claim,
-        undecided=report.head.undecided,
-        warnings=tuple(report.head.warnings),
-        report=path,
-        verdicts={part.label: Verdict(part.verdict) for part in report.parts},
-        _parts=report.parts,
-    )

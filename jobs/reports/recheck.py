@@ -12,9 +12,10 @@ from ...report.pages.marker import opening_of, origin_of
 from ...verify.verdict import Rejected, Verdict, insist
 from ..result import Recheck
 from .comparing import doubt_about
-from .deriving import CaseResult, Layout, about, allow_scripts, derive, report_of, result_of
+from .deriving import Layout, about, allow_scripts, derive
 from .entries import command
 from .places import SUFFIXES, pages_in, places_named_by, seen_from
+from .summing import CaseResult, report_of, result_of
 from .write import writer_of
 
 MAX_BYTES = 1 << 28
