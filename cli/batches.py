@@ -6,6 +6,13 @@ import click
 
 from ..jobs.environment import limit_threads
 
+
+def _limit(context: click.Context, option: click.Parameter, count: int | None) -> int | None:
+    if count is not None:
+        limit_threads(count)
+    return count
+
+
 _jobs = partial(
     click.option,
     "-j",
@@ -13,7 +20,7 @@ _jobs = partial(
     type=click.IntRange(min=1),
     metavar="N",
     help="Use at most this many cores. By default, all that the process may use.",
-    callback=lambda context, option, count: count and limit_threads(count) or count,
+    callback=_limit,
 )
 jobs = _jobs()
 

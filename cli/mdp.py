@@ -16,14 +16,16 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return pairs or None
 
 
+def _listed(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+    return list(given) or None
+
+
 def _start(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
     return given[0] if len(given) == 1 else _pairs(context, option, given)
 
 
 def _states(*names: str, help: str) -> Callable[[Any], Any]:
-    return click.option(
-        *names, multiple=True, metavar="STATES", callback=lambda c, p, v: list(v) or None, help=help
-    )
+    return click.option(*names, multiple=True, metavar="STATES", callback=_listed, help=help)
 
 
 start = click.option(
@@ -44,7 +46,7 @@ _SHARED = [
     click.option(
         "--query",
         multiple=True,
-        callback=lambda c, p, v: list(v) or None,
+        callback=_listed,
         help="""Such as 'Pmax=? [F "goal"]' or 'R{"time"}min=? [F x=3]'.""",
     ),
     constants,

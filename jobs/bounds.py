@@ -100,14 +100,13 @@ def bounds(
         with blas_threads(model.weights):
             ranges = output_ranges(model, claim, RANGE_METHODS[method], exact, True, run, advised)
     except OutOfTime:
-        endless = np.full((count, model.outputs)[isinstance(claim, Property) :], np.inf)
+        shape = (count, model.outputs) if isinstance(claim, Batch) else model.outputs
+        endless = np.full(shape, np.inf)
         obstacle, ranges = "timeout", Ranges(-endless, endless)
     lower, upper, finite = ranges.lower, ranges.upper, ranges.verdict == Verdict.PROVED
     lower.flags.writeable = upper.flags.writeable = False
-    words, evidence = (
-        range_words(claim, lower, upper),
-        RangeClaim(lower, upper, method, exact, taken),
-    )
+    words = range_words(claim, lower, upper)
+    evidence = RangeClaim(lower, upper, method, exact, taken)
     result = Bounds(
         verdict=ranges.verdict,
         reason=f"output ranges by the {method} method" if finite else obstacle,

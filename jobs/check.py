@@ -103,7 +103,7 @@ def check(
             show(lambda done=done: done / len(files), "of the files checked")
             items = _check_file(file, strict, deadline)
             in_time = takewhile(lambda _: time.monotonic() < deadline, items)
-            found += sorted(in_time, key=lambda item: item[1:3])
+            found += sorted(in_time, key=lambda item: (item.line, item.column))
             if is_late := time.monotonic() >= deadline:
                 break
     claims = tuple(item for item in found if isinstance(item, Claim))

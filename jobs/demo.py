@@ -82,8 +82,9 @@ def _tour(report: Path) -> None:
     from .reports.case import run_case
 
     check_report(report, [])
-    for path in _in_the_way(copies := _copies(report)):
-        raise InputError(f"{path}: is not the demo's own, so it is left as it is")
+    copies = _copies(report)
+    if blocking := _in_the_way(copies):
+        raise InputError(f"{blocking[0]}: is not the demo's own, so it is left as it is")
     for path, data in copies.items():
         make_folder(path.parent)
         write_atomically(path, data)

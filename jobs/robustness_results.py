@@ -82,10 +82,8 @@ def _point(proof: DatasetProof, k: int) -> Point:
 
 
 def result_of(proof: DatasetProof) -> Robustness:
-    points, perturbation = (
-        tuple(_point(proof, k) for k in range(len(proof.leads))),
-        proof.perturbation,
-    )
+    points = tuple(_point(proof, k) for k in range(len(proof.leads)))
+    perturbation = proof.perturbation
     counts = Counter(point.status for point in points)
     clean, certified = int(proof.correct.sum()), int(proof.certified.sum())
     unbroken = len(points) - int(proof.wrong.sum()) - counts["broken"]

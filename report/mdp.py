@@ -156,9 +156,8 @@ def objective_words(mdp: Mdp, objective: Objective) -> str:
         temperature = number(objective.temperature, 10**9)
         return f"soft value of the {amount} with {discount} and temperature {temperature}"
     if isinstance(objective, Horizon):
-        return f"expected {amount} over {objective.steps:,} steps" + f" with {discount}" * (
-            objective.discount < 1
-        )
+        discounted = f" with {discount}" if objective.discount < 1 else ""
+        return f"expected {amount} over {objective.steps:,} steps{discounted}"
     if isinstance(objective, Discounted):
         return f"expected {amount} with {discount}"
     return (

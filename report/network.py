@@ -56,7 +56,9 @@ def assumptions(network: Network) -> tuple[str, ...]:
         )
     if names := network.reading.get("activation"):
         runs = [(excerpt(name), len(list(same))) for name, same in groupby(names)]
-        stretches = [name + f" {count} times" * (count > 1 < len(runs)) for name, count in runs]
+        stretches = [
+            f"{name} {count} times" if count > 1 and len(runs) > 1 else name for name, count in runs
+        ]
         notes.append(f"The activation is {', then '.join(stretches)}.")
     if network.reading.get("torch"):
         notes.append(

@@ -70,9 +70,9 @@ class TheoremReport:
 
     def brief(self, width: int) -> str:
         head = f"{self.verdict:12}{self.scope or '':12}{self.name:{width}}"
-        cites = textwrap.wrap(f"cites {'; '.join(self.cites)}", WIDTH - len(head)) * bool(
-            self.cites
-        )
+        if not self.cites:
+            return head.rstrip()
+        cites = textwrap.wrap(f"cites {'; '.join(self.cites)}", WIDTH - len(head))
         return (head + f"\n{' ' * len(head)}".join(cites)).rstrip()
 
     def __repr__(self) -> str:

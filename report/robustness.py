@@ -68,9 +68,8 @@ def radii_words(perturbation: Perturbation, demand: str, total: int, radii: Arra
         "and if its upper radius is finite, some input within that does not."
     )
     rows = {"Clean": _share(len(radii), total)}
-    for name, place in (
-        {"Least": 0, "Median": len(radii) // 2, "Greatest": -1}.items() if len(radii) else ()
-    ):
+    places = {"Least": 0, "Median": len(radii) // 2, "Greatest": -1} if len(radii) else {}
+    for name, place in places.items():
         lower, upper = np.sort(radii, axis=0)[place].tolist()
         ends = format_rounded(lower, ROUND_FLOOR, 4), format_rounded(upper, ROUND_CEILING, 4)
         rows[name] = "radius in [{}, {}]".format(*ends)

@@ -122,7 +122,8 @@ class Cluster(Executor):
                 answer: Any = future.result()
         except distributed.KilledWorker:
             if len(tasks) == 1:
-                return self._answers.append((tasks[0], Lost(WORKERS_DIED)))
+                self._answers.append((tasks[0], Lost(WORKERS_DIED)))
+                return
             for task in tasks:  # only one of them is to blame
                 self._send([task], context)
             return
@@ -131,7 +132,8 @@ class Cluster(Executor):
         finally:
             future.release()
         if isinstance(answer, str):
-            return self._send(tasks, context, lacking=answer)
+            self._send(tasks, context, lacking=answer)
+            return
         values, seconds = pickle.loads(answer)
         self._answers.extend(zip(tasks, values, strict=False))
         self._pending.extendleft((task, context) for task in reversed(tasks[len(values) :]))
@@ -161,7 +163,8 @@ def connected(scheduler: Scheduler) -> Iterator[Cluster]:
         yield Cluster(client)
     finally:
         # If the scheduler is gone, Dask logs a traceback for giving up on it.
-        (log := logging.getLogger("distributed.client")).addFilter(silence := lambda _: False)
+        log, silence = logging.getLogger("distributed.client"), lambda _: False
+        log.addFilter(silence)
         client.close()
         log.removeFilter(silence)
 

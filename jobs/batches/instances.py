@@ -161,7 +161,8 @@ class Listing:
             inputs = digest_of(_all_about(network), text, self._float32)
             facts = folder.facts(row.name, inputs)
             if facts and self._stands(facts, timeout):
-                return self._rows.append(self._resumed(row, facts, folder))
+                self._rows.append(self._resumed(row, facts, folder))
+                return
             saved = folder.certificate(row.name)
         question = _Question(row, text, self._float32, timeout, inputs, saved)
         limit = timeout + GRACE_SECONDS if timeout and not saved else math.inf
@@ -182,7 +183,8 @@ class Listing:
     def _receive(self, question: _Question, row: Row | Lost) -> None:
         """A fault is not saved, so the next run tries that row again."""
         if isinstance(row, Lost):
-            return self._rows.append(replace(question.row, reason=str(row)))
+            self._rows.append(replace(question.row, reason=str(row)))
+            return
         certificate = row.certificate if isinstance(row.certificate, Certificate) else None
         if self._folder and row.verdict != ERROR:
             facts = {name: getattr(row, name) for name in ("network", "property", *_RECORDED)}

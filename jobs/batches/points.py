@@ -84,6 +84,12 @@ def _replayed(saved: Certificate, fresh: DatasetSearch) -> DatasetSearch:
     return fresh
 
 
+def _drawn_before(moment: float, tasks: Iterator[Task]) -> Iterator[Task]:
+    """Unlike `takewhile`, it draws none that it does not hand on."""
+    while time.monotonic() < moment and (task := next(tasks, None)) is not None:
+        yield task
+
+
 class Survey:
     """Drives the proof about the whole data set, and collects its certificate."""
 
@@ -113,9 +119,8 @@ class Survey:
         run, total, self._done = self._run, sum(map(len, parts)), 0
         tasks, workers = self._tasks(parts, effort), run.workers
         if workers and (self._hurry or len(parts) > 1):
-            until = self._start + workers.grain * (not self._hurry)
-            first = iter(lambda: next(tasks, None) if time.monotonic() < until else None, None)
-            shifts = [(InProcess(), first), (workers, tasks)]
+            until = self._start + (0 if self._hurry else workers.grain)
+            shifts = [(InProcess(), _drawn_before(until, tasks)), (workers, tasks)]
         else:
             shifts = [(InProcess(), tasks)]
         for executor, own in shifts:
@@ -134,10 +139,11 @@ class Survey:
         for which in takewhile(lambda _: time.monotonic() < run.deadline, parts):
             known = Known(proof.methods[which] > 0, proof.radii[which], proof.distances[which])
             part = _Part(which, proof.data_of(which), known, effort, "", None)
-            if self._folder and not (part := self._resumed(part, self._folder)):
+            left = self._resumed(part, self._folder) if self._folder else part
+            if left is None:
                 self._done += len(which)
-            elif part:
-                yield Task(_work, self._context, part, run)
+            else:
+                yield Task(_work, self._context, left, run)
 
     def _resumed(self, part: _Part, folder: Folder) -> _Part | None:
         """What is left to do of the part. To replay the cheap methods is to do them again."""
@@ -148,9 +154,8 @@ class Survey:
         if facts is not None and saved:
             self._adopt(part.which, saved)
             is_decided = (proof.methods[part.which] > 0) | (proof.distances[part.which] < np.inf)
-            if (proof.perturbation.eps is not None and is_decided.all()) or facts == self._settings(
-                part
-            ):
+            is_settled = proof.perturbation.eps is not None and is_decided.all()
+            if is_settled or facts == self._settings(part):
                 self.resumed += 1
                 return None
         return replace(part, name=name, saved=saved if is_search else None)

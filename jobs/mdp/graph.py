@@ -55,10 +55,8 @@ def to_networkx(model: Any) -> "networkx.MultiDiGraph[Any]":
         labels = {label for label, members in mdp.labels.items() if members[state]}
         graph.add_node(name, labels=labels, start=fraction(weight))
     for state, action, successor, probability, amounts in outcomes_of(mdp, fraction):
-        reward, costs = (
-            amounts.get(mdp.amount_name("reward"), 0),
-            {name: amounts[name] for name in mdp.costs},
-        )
+        reward = amounts.get(mdp.amount_name("reward"), 0)
+        costs = {name: amounts[name] for name in mdp.costs}
         graph.add_edge(
             state, successor, action, probability=probability, reward=reward, costs=costs
         )

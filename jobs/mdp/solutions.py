@@ -308,13 +308,9 @@ def _claim(mdp: Mdp, objective: Objective, question: Question, answer: Answer) -
     condition = f" with {budgets}," if budgets else ""
     if question.summary and question.states:
         start = words.summary_words(question.summary, question.states)
-    best = (
-        ""
-        if mdp.is_listed and mdp.choices == mdp.size
-        else "least "
-        if objective.minimise
-        else "greatest "
-    )
+    best = "least " if objective.minimise else "greatest "
+    if mdp.is_listed and mdp.choices == mdp.size:
+        best = ""  # there is nothing to choose
     compared = (
         ""
         if question.threshold is None

@@ -100,7 +100,9 @@ def from_initial_states(mdp: Mdp, start: Any, question: Question) -> Question:
         raise InputError("a start does not go with a filter")
     if question.summary or not is_open:
         return question
-    summary = "range" if not question.threshold else "min" if question.threshold.is_lower else "max"
+    summary = "range"
+    if question.threshold:
+        summary = "min" if question.threshold.is_lower else "max"
     return replace(question, summary=summary, states=INITIAL)
 
 

@@ -155,10 +155,8 @@ class Components(Result):
 def answer_components(valuer: Valuer, question: Question) -> Components:
     problem = ComponentsProblem(valuer.mdp, closed=question.task == "end components")
     roots, inside = check_components(problem, valuer.ask("components", problem))
-    found, kind = (
-        groups(valuer.mdp, roots),
-        "maximal end" if problem.closed else "strongly connected",
-    )
+    found = groups(valuer.mdp, roots)
+    kind = "maximal end" if problem.closed else "strongly connected"
     return Components(
         verdict=Verdict.SOLVED,
         reason=f"{len(found):,} found",

@@ -59,10 +59,8 @@ class Trace(tuple[Step, ...]):
 class _Tracer:
     def __init__(self, model: Any, discount: Any) -> None:
         self.mdp = mdp = load_model(model)
-        self.objective, self._valuer = (
-            discounting(mdp, discount),
-            Valuer(mdp, Advisor(Run()), Run()),
-        )
+        self.objective = discounting(mdp, discount)
+        self._valuer = Valuer(mdp, Advisor(Run()), Run())
         self.discount = rational(self.objective.discount)
         self._backup = Backup(mdp, mdp.amount("reward"), self.discount, Run())
         self._optimum = self.values_of()
@@ -75,10 +73,8 @@ class _Tracer:
         return self._backup.q(Scaled.of(values)).exact()
 
     def step(self, values: Array, q: Array, policy: Policy, change: Array) -> Step:
-        error, bound = (
-            np.abs(values - self._optimum).max(),
-            np.abs(change).max() / (1 - self.discount),
-        )
+        error = np.abs(values - self._optimum).max()
+        bound = np.abs(change).max() / (1 - self.discount)
         views = by_state(self.mdp, values.__getitem__), by_action(self.mdp, q.__getitem__)
         return Step(*views, policy, public(error), public(bound))
 
@@ -111,7 +107,8 @@ def policy_iteration(model: Any, policy: Any = None, *, discount: Any = None) ->
         else as_policy(mdp, policy_of(policy))
     )
     while True:
-        best = mdp.first_best(q := tracer.q(values := tracer.values_of(policy)))
+        values = tracer.values_of(policy)
+        best = mdp.first_best(q := tracer.q(values))
         trace.append(tracer.step(values, q, policy, q[best] - values))
         if (tied := q[best] == values).all():
             return Trace(trace)

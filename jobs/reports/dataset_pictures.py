@@ -31,10 +31,8 @@ def _radii(points: Sequence[Any]) -> tuple[Array, Array]:
 
 def of_robustness(result: Any, naming: Naming) -> Iterator[Picture]:
     stated, points = result.certificate.claim, result.points
-    asked, source = (
-        decode_perturbation(stated),
-        load_as_certified(result.inputs[0], result.certificate),
-    )
+    asked = decode_perturbation(stated)
+    source = load_as_certified(result.inputs[0], result.certificate)
     network = as_judged(source, asked.delta is not None)
     data = read_dataset(result.inputs[1], network, stated.get("labels", True))
     yield _accuracy(result, source, data, asked)

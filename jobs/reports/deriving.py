@@ -43,10 +43,9 @@ class Layout:
 def run_job(requirement: Requirement, progress: bool) -> Any:
     is_on_graph = requirement.job in ("path", "shield")
     job = getattr(import_module("...graph" if is_on_graph else "...", __package__), requirement.job)
-    is_quick = is_on_graph or requirement.job == "bounds"
-    return job(
-        *requirement.inputs, **requirement.options, **{} if is_quick else {"progress": progress}
-    )
+    if is_on_graph or requirement.job == "bounds":  # these show no progress
+        return job(*requirement.inputs, **requirement.options)
+    return job(*requirement.inputs, **requirement.options, progress=progress)
 
 
 def files_of(requirement: Requirement) -> list[str]:

@@ -31,7 +31,7 @@ def _network(requirement: Requirement) -> Any:
     if requirement.job == "contraction":
         return load_state_map(requirement.inputs[0], options.get("activation"))
     given = {key: options.get(key) for key in ("output", "activation")}
-    return load_network(requirement.inputs[requirement.job == "evaluate"], **given)
+    return load_network(requirement.inputs[1 if requirement.job == "evaluate" else 0], **given)
 
 
 def _reading(reading: Any) -> Stated:
@@ -122,7 +122,7 @@ def _of_mdp(requirement: Requirement) -> Stated:
 
 def _of_policy(requirement: Requirement) -> Stated:
     """For a table, or for a network under noise."""
-    from ..mdp.solve import is_network
+    from ...models.policy.sources import is_network
 
     options, stated = requirement.options, _of_mdp(requirement)
     if not is_network(requirement.inputs[1]):

@@ -219,12 +219,10 @@ def _spread(mdp: Mdp, values: Any) -> Iterator[Picture]:
     states = np.random.default_rng(0).choice(mdp.size, min(mdp.size, SAMPLES), replace=False)
     found = np.array([_float(values.look_up(state)) for state in states.tolist()])
     if len(finite := found[np.abs(found) < 1e300]):
-        caption = f"Of {len(states):,} states" + f", drawn at random from {mdp.size:,}" * (
-            mdp.size > SAMPLES
-        )
-        caption += "." + f" Left out: {len(found) - len(finite):,} infinite values." * (
-            len(finite) < len(found)
-        )
+        drawn = f", drawn at random from {mdp.size:,}" if mdp.size > SAMPLES else ""
+        caption = f"Of {len(states):,} states{drawn}."
+        if infinite := len(found) - len(finite):
+            caption += f" Left out: {infinite:,} infinite values."
         draw = partial(charts.histogram, values=finite, labels=("value", "states"))
         yield Picture("The spread of the values", caption, draw)
 

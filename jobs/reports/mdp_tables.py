@@ -14,9 +14,9 @@ EXACT = "The model's numbers are taken exactly as they were read."
 def _states(result: Any) -> Table:
     policy, visits = result.policy, result.occupancy
     choice = getattr(policy, "in_state", None) or getattr(policy, "look_up", None)
-    header = ["state", "value"] + ["first action" if result.schedule[1:] else "action"] * bool(
-        choice
-    )
+    header = ["state", "value"]
+    if choice:
+        header.append("first action" if len(result.schedule) > 1 else "action")
     rows = (
         [words.name(state), _number(value)]
         + ([words.action_words(choice(k))] if choice else [])

@@ -84,9 +84,9 @@ def _ranges(
 ) -> list[dict[str, tuple[float, float]]]:
     """For each row of weights on the inputs and the outputs, that sum's range by each method."""
     on_inputs, on_outputs = np.split(weights, [network.inputs], axis=1)
-    terms = [(len(network.nodes) - 1, Dense(on_outputs))] + [(0, Dense(on_inputs))] * int(
-        on_inputs.any()
-    )
+    terms = [(len(network.nodes) - 1, Dense(on_outputs))]
+    if on_inputs.any():
+        terms.append((0, Dense(on_inputs)))
     summed = Network((*network.nodes, Affine(len(weights), tuple(terms))))
     region, run, found = Property(network.inputs, None, (case,)), Run(deadline_after(SECONDS)), {}
     for method in ["interval", *["zonotope"] * (not network.is_noisy), "linear"]:

@@ -102,8 +102,6 @@ def _recheck(layout: Layout, exact: bool, progress: bool) -> tuple[CaseResult, s
                 parts.append(derive(requirement, layout, exact, progress))
         except Rejected as fault:
             raise Rejected(f"the certificate of {requirement.id} fails: {fault}") from None
-    whole, writer = (
-        report_of(layout, parts, {} if layout.case.tour else None),
-        writer_of(layout.report),
-    )
+    whole = report_of(layout, parts, {} if layout.case.tour else None)
+    writer = writer_of(layout.report)
     return result_of(whole, layout.report), doubt_about(page, writer.page(whole), writer)

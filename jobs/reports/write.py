@@ -145,10 +145,11 @@ def _with_queries(report: Report, result: Any, folder: Path, places: dict[str, P
         label = f"Query {len(parts) + 1}" if name.isdigit() or name == query else name
         parts.append(replace(part, label=label, sentence=query))
     count = len(result.queries)
-    left_out = [f"Left out: the pictures and tables after query {ILLUSTRATED}."] * (
-        count > ILLUSTRATED
-    )
-    left_out += [f"Left out: {count - PARTS:,} queries. --json prints them all."] * (count > PARTS)
+    left_out = []
+    if count > ILLUSTRATED:
+        left_out.append(f"Left out: the pictures and tables after query {ILLUSTRATED}.")
+    if count > PARTS:
+        left_out.append(f"Left out: {count - PARTS:,} queries. --json prints them all.")
     head = replace(
         report.head,
         undecided=", ".join(part.label for part in parts if part.verdict == "unknown"),

@@ -38,9 +38,9 @@ class Naming:
         sides = {"X": self.inputs, "Y": self.outputs}
         variables = [f"{side}_{k}" for side, named in sides.items() for k in range(len(named))]
         pairs = "; ".join(f"{Naming().label(v)} is {self.label(v)}" for v in variables)
-        return [f"The names and units are the case file's, and are not checked: {pairs}."] * bool(
-            pairs
-        )
+        if not pairs:
+            return []
+        return [f"The names and units are the case file's, and are not checked: {pairs}."]
 
     def words(self, text: str) -> str:
         """As in "altitude ≥ 500 m", from "Y_3 >= 500"."""
