@@ -110,3 +110,12 @@ def test_plots_and_templates_load_only_for_a_report(soundly):
 def test_the_notebook_view_is_compact_and_safe():
     view = solve({"discount": 0, "states": {"<b>": {"a": {"to": "<b>"}}}})._repr_html_()
     assert "✓ solved" in view and "<details>" in view and "&lt;b&gt;" in view and "<b>" not in view
+
+
+@pytest.mark.parametrize("text", ["", "name,verdict,date,certificate\n"])
+def test_a_summary_that_only_looks_like_ours_is_refused_before_the_work(soundly, text):
+    os.mkdir("r-certificates")
+    Path("r-certificates/summary.csv").write_text(text)
+    before = contents()
+    status, out, err = soundly("certify", "braking/instances.csv", "--report", "r.md")
+    assert (status, out) == (2, "") and "not a summary of ours" in err and contents() == before
