@@ -90,7 +90,7 @@ def _shared_options(command: Any) -> Any:
     "--method",
     type=click.Choice(["policy-iteration", "value-lp", "occupancy-lp"]),
     default="policy-iteration",
-    help="Where the search starts. The answer is exact either way.",
+    help="Where the search starts. The answer is exact with each.",
 )
 @click.option("--save-policy", type=click.Path(dir_okay=False), help="Write it as a CSV table.")
 def solve(

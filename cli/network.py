@@ -35,7 +35,8 @@ def certify(
 ) -> int:
     """Prove a property, or find an input that breaks it.
 
-    NETWORK is an ONNX file. PROPERTY is a VNN-LIB file, which describes the unsafe set.
+    NETWORK is an ONNX file, or an .npz or .mat file of weights. PROPERTY is a VNN-LIB file, which
+    describes the unsafe set.
 
     In place of both may stand a CSV file of instances: network, property, timeout on each line.
     """

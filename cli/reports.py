@@ -71,8 +71,9 @@ def reporting(command: click.Command) -> click.Command:
 def recheck(certificate: str, inputs: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Check a saved certificate, or a case's report, with no search.
 
-    INPUTS are your own copies of what the CERTIFICATE is about: the network and any property or
-    data, or the MDP. For a case, give only the folder that holds its report.
+    INPUTS are your own copies of what the CERTIFICATE is about, as the command that made it took
+    them. A batch's folder may stand for the certificate. For a case, give only the folder that
+    holds its report.
     """
     from ..jobs.recheck import recheck
 
@@ -109,7 +110,10 @@ def report(
 @output
 @as_json
 def demo(report: str | None, output: str | None, as_json: bool) -> int:
-    """Run an example of each command, and write a report with two explorers."""
+    """Run an example of each command, and write a report with two explorers.
+
+    It prints the proof about the braking controller, whose certificate -o saves.
+    """
     from ..jobs.demo import demo, free_place
     from ..jobs.output import check_destination
     from ..jobs.reports.places import check_apart

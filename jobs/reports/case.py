@@ -89,20 +89,21 @@ def _part(
 ) -> Entry:
     """Where the search gave up, an earlier run's certificate still counts if it is accepted."""
     saved = layout.certificate(requirement)
-    if requirement.is_list:
-        for row in result.rows:
-            if not row.certificate:
-                (saved / f"{row.name}.cert").unlink(missing_ok=True)
     if requirement.is_list or result.certificate is not None:
         result.save(saved)
     try:
         entry = derive(requirement, layout, False, progress, result)
     except Rejected as fault:
-        if result.verdict != Verdict.UNKNOWN or requirement.is_list:
+        if requirement.is_list:
+            earlier = [saved / f"{row.name}.cert" for row in result.rows if not row.certificate]
+        else:
+            earlier = [saved] if result.verdict == Verdict.UNKNOWN else []
+        if not earlier:
             raise RuntimeError(
                 f"{requirement.id}: a new certificate is rejected: {fault}"
             ) from None
-        saved.unlink()
+        for stale in earlier:
+            stale.unlink(missing_ok=True)
         entry = derive(requirement, layout, False, progress)
     if requirement.job not in OWN_CHECK and not saved.exists() and "timeout" in result.reason:
         entry = replace(entry, asides=[TIMED_OUT])

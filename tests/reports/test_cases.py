@@ -299,6 +299,17 @@ def test_a_list_of_instances(soundly):
     assert soundly("recheck", ".")[0] == 1
 
 
+def test_a_list_that_times_out_keeps_earlier_proofs_while_they_hold(soundly):
+    Path("braking/l.csv").write_text("controller.onnx,brakes_when_close.vnnlib,60")
+    job = {"job": "certify", "instances": "braking/l.csv"}
+    assert soundly("report", write_case(job))[0] == 0
+    hurried = write_case(job | {"timeout": 1e-9})
+    assert soundly("report", hurried)[0] == soundly("recheck", ".")[0] == 0
+    claim = Path("braking/brakes_when_close.vnnlib")
+    claim.write_text(claim.read_text() + "(assert (<= X_0 24))")
+    assert soundly("report", hurried)[0] == 3
+
+
 def test_the_recheck_of_a_case_has_a_report_too(soundly):
     soundly("report", "braking/case.toml")
     assert soundly("recheck", "braking", "--report", "braking/case.html")[0] == 2

@@ -186,7 +186,7 @@ def test_decimals_that_were_rounded(load, count, chance):
         ("[] y=0 -> true;", "", "line 1, column 23: 'y' is not declared"),
         ("[] true -> (x'=1)&(x'=2);", "", "updated twice"),
         ("[] true -> true\n[] true -> true;", "", "line 2, column 1.*';' missing"),
-        ("[] " + "!" * 5000 + "true -> true;", "", "nested too deeply"),
+        ("[] " + "!" * 100_000 + "true -> true;", "", "nested too deeply"),
         ("x:bool;", "", "'x' is already taken"),
         ("y:[0..1] init 2;", "", "starts at 2"),
         ("y:[1..0];", "", "not empty"),
