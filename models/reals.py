@@ -46,8 +46,8 @@ class Undecided(InputError):
 
 
 class TooLarge(InputError):
-    def __init__(self) -> None:
-        super().__init__(f"a number has more than {MAX_BITS * 3 // 10:,} digits")
+    def __init__(self, fault: str = "") -> None:
+        super().__init__(fault or f"a number has more than {MAX_BITS * 3 // 10:,} digits")
 
 
 class Real:

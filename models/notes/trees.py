@@ -10,6 +10,7 @@ from ..numbers import fraction, parse_number
 from ..reals import MAX_BITS, Exact, TooLarge
 
 MAX_DEPTH = 100
+MAX_WRITTEN_DIGITS, MAX_EXPONENT_DIGITS = MAX_BITS // 6, 4
 
 
 class NotUnderstood(InputError):
@@ -39,8 +40,10 @@ class Written(NamedTuple):
 @lru_cache(1024)
 def written(text: str) -> Written:
     digits, _, exponent = text.lower().partition("e")
-    if len(digits) > MAX_BITS // 6 or len(exponent.lstrip("+-")) > 4:
-        raise TooLarge
+    if len(digits.replace(".", "")) > MAX_WRITTEN_DIGITS:
+        raise TooLarge(f"a number is written with more than {MAX_WRITTEN_DIGITS:,} digits")
+    if len(exponent.lstrip("+-")) > MAX_EXPONENT_DIGITS:
+        raise TooLarge(f"a number's exponent has more than {MAX_EXPONENT_DIGITS} digits")
     places = len(digits.partition(".")[2]) - int(exponent or 0)
     is_decimal = "." in digits or places > 0
     return Written(fraction(parse_number(text)), Fraction(10) ** -places, is_decimal)
