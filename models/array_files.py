@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .errors import InputError, excerpt
+from .errors import InputError, bare_excerpt, excerpt
 from .files import FilePath, past_limit, read_bytes
 from .mat_file import variables
 from .numbers import Array
@@ -25,7 +25,7 @@ def _expecting(kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # ZIP, zlib, NumPy and SciPy each have errors of their own
-        raise InputError(f"is not {kind}, or is damaged ({excerpt(error, 100)[1:-1]})") from None
+        raise InputError(f"is not {kind}, or is damaged ({bare_excerpt(error, 100)})") from None
 
 
 def read_archive(path: FilePath, limit: int) -> zipfile.ZipFile:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .array_files import member_bytes, parse_npy, read_archive
-from .errors import InputError, excerpt, located
+from .errors import InputError, bare_excerpt, excerpt, located
 from .files import FilePath, replacing
 from .numbers import Array
 
@@ -67,11 +67,11 @@ def read_certificate(path: FilePath) -> Certificate:
             raise
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise InputError(
-                f"is not a certificate, or is damaged ({excerpt(error, 80)[1:-1]})"
+                f"is not a certificate, or is damaged ({bare_excerpt(error, 80)})"
             ) from None
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise InputError(
-                f"is not a well-formed certificate ({excerpt(error, 80)[1:-1]})"
+                f"is not a well-formed certificate ({bare_excerpt(error, 80)})"
             ) from None
 
 

@@ -26,6 +26,11 @@ def excerpt(text: object, length: int = 40) -> str:
     return repr(text if len(text) <= length else text[:length] + "...")
 
 
+def bare_excerpt(text: object, length: int = 40) -> str:
+    """The same without its quotes, for a number or a library's own message."""
+    return excerpt(text, length)[1:-1]
+
+
 def case_hint(word: object, known: Iterable[object]) -> str:
     """For the end of a message: the known spelling, if `word` differs from one only in case."""
     wanted = word.casefold() if isinstance(word, str) else None

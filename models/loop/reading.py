@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError, case_hint, excerpt, located
+from ..errors import InputError, bare_excerpt, case_hint, excerpt, located
 from ..network.graph import Network
 from ..notes.blocks import Definition, Statement, parse_line
 from ..notes.trees import Node, Written
@@ -70,7 +70,7 @@ class _Reader:
         self.definitions = self.formulas("define")
 
     def place(self, *keys: str) -> str:
-        return self.line(*keys) + ".".join(excerpt(key)[1:-1] for key in keys)
+        return self.line(*keys) + ".".join(bare_excerpt(key) for key in keys)
 
     def required(self, key: str, example: str) -> Any:
         if key not in self.table:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, case_hint, excerpt, located
+from ..errors import InputError, bare_excerpt, case_hint, excerpt, located
 from ..files import PACKERS, FilePath
 from ..numbers import Array
 from ..sparse import run_starts
@@ -228,7 +228,7 @@ def _read_labels(path: Path, size: int) -> dict[str, Array]:
         for _ in lines:
             head, marks = lines.text.split(b":")
             if not 0 <= (state := int(head)) < size:
-                raise InputError(f"there is no state {excerpt(state)[1:-1]}")
+                raise InputError(f"there is no state {bare_excerpt(state)}")
             for mark in marks.split():
                 labels[names[int(mark)]][state] = True
     return labels

@@ -6,6 +6,7 @@ from typing import Any
 import sympy
 
 from ..errors import InputError, excerpt
+from ..toml_file import no_line
 from .building import Outcome, outcomes_of, place
 from .floats import simple_number
 from .model import Mdp
@@ -42,7 +43,7 @@ def equations(
     if isinstance(model, Mdp):
         states, outcomes = list(model.states), outcomes_of(model, symbolic_number)
     else:
-        outcomes = list(table_outcomes(model, symbolic_number, lambda *keys: ""))
+        outcomes = list(table_outcomes(model, symbolic_number, no_line))
         states = list(model["states"])
     if len(states) > MAX_STATES:
         raise InputError(f"a symbolic model may have at most {MAX_STATES} states")

@@ -11,12 +11,13 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, external_data_helper
 
-from ..errors import InputError, excerpt, located
+from ..errors import InputError, bare_excerpt, excerpt, located
 from ..files import FilePath, past_limit, read_bytes
 from ..numbers import Array
 from .graph import MAX_WEIGHTS, GraphBuilder, Network, finite_weights
+from .onnx_graph import STANDARD_DOMAINS, ancestors, free_inputs, operator_name, stored_array
 from .onnx_nodes import RULES, attribute_type
-from .onnx_tails import find_cut, operator_name, stored_array
+from .onnx_tails import find_cut
 from .tensors import Shape, Tensor, Value, computed, weights
 
 MAX_BYTES = 1 << 30
@@ -24,8 +25,7 @@ MAX_EXTERNAL_BYTES = 1 << 31
 MAX_AXES = 32
 MAX_OUTPUTS = 1_000
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
-_STANDARD_DOMAINS = ("", "ai.onnx")
-_DOMAINS = (*_STANDARD_DOMAINS, "ai.onnx.ml")
+_DOMAINS = (*STANDARD_DOMAINS, "ai.onnx.ml")
 
 
 def load_model(path: FilePath) -> ModelProto:
@@ -39,7 +39,7 @@ def load_model(path: FilePath) -> ModelProto:
     try:
         _load_external([t for t in tensors if t.data_location == t.EXTERNAL], Path(path).parent)
     except (onnx.checker.ValidationError, OSError, RuntimeError, TypeError, ValueError) as error:
-        cause = error if isinstance(error, InputError) else excerpt(error, 300)[1:-1]
+        cause = error if isinstance(error, InputError) else bare_excerpt(error, 300)
         raise InputError(f"its external weights cannot be read: {cause}") from None
     return model
 
@@ -122,7 +122,7 @@ def rnn_recurrence(model: ModelProto) -> tuple[Array, str] | None:
 
 class _Reader:
     def __init__(self, model: ModelProto) -> None:
-        opsets = [o.version for o in model.opset_import if o.domain in _STANDARD_DOMAINS]
+        opsets = [o.version for o in model.opset_import if o.domain in STANDARD_DOMAINS]
         if not model.HasField("graph") or not opsets:
             raise InputError("is not an ONNX model, or is cut short: its graph or opset is missing")
         self.model, self.opset = model, opsets[0]
@@ -169,7 +169,7 @@ class _Reader:
             shapes = ", ".join(str(list(value.shape)) for value in inputs if value is not None)
             raise InputError(
                 f"its attributes and its inputs, of shapes {shapes}, do not fit together "
-                f"({excerpt(error, 100)[1:-1]})"
+                f"({bare_excerpt(error, 100)})"
             ) from None
         results = made if isinstance(made, tuple) else [made]
         given_arrays = [x for x in inputs if isinstance(x, np.ndarray)]
@@ -183,8 +183,7 @@ class _Reader:
 
 def model_input(model: ModelProto) -> tuple[str, Shape]:
     """The input's name and shape. A batch axis with no fixed size has size 1."""
-    stored = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in stored]
+    inputs = free_inputs(model)
     if len(inputs) != 1:
         names = ", ".join(excerpt(value.name) for value in inputs[:10])
         raise InputError(f"must have one input, but has {len(inputs)}: {names or 'none'}")
@@ -208,13 +207,10 @@ def needed_nodes(model: ModelProto, output: str) -> list[tuple[str, NodeProto]]:
         if name in defined:
             raise InputError(f"tensor {excerpt(name, 80)} is defined twice")
         defined.add(name)
-    wanted, nodes = {output}, []
-    for number, node in reversed(list(enumerate(graph.node))):
-        if wanted.intersection(node.output):
-            wanted.update(filter(None, node.input))
-            name = excerpt(node.name, 80) if node.name else number
-            nodes.append((f"node {name} ({excerpt(operator_name(node))[1:-1]})", node))
-    nodes.reverse()
+    nodes = []
+    for number, node in ancestors(model, output).items():
+        name = excerpt(node.name, 80) if node.name else number
+        nodes.append((f"node {name} ({bare_excerpt(operator_name(node))})", node))
     redefined = {function.name for function in model.functions if function.domain in _DOMAINS}
     unknown = [
         label

@@ -4,31 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from onnx import NodeProto, TensorProto, numpy_helper
+from onnx import NodeProto, TensorProto
 
-from ..errors import InputError, excerpt, located
-from ..numbers import Array
+from ..errors import excerpt, located
 from .graph import Tail
+from .onnx_graph import operator_name, stored_array
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _WHOLE = (*_FLOATS, TensorProto.INT32, TensorProto.INT64)
 _KINDS = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "ArgMax": "argmax"}
 _WRAPPERS = ("Identity", "Flatten", "Reshape", "Squeeze", "Unsqueeze")
-
-
-def operator_name(node: NodeProto) -> str:
-    return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
-
-
-def stored_array(tensor: TensorProto) -> Array:
-    if (
-        tensor.data_location == TensorProto.EXTERNAL
-    ):  # The library would look in the working folder.
-        raise InputError("is stored in another file; pass the model's path")
-    try:
-        return numpy_helper.to_array(tensor)
-    except (LookupError, OverflowError, TypeError, ValueError) as error:
-        raise InputError(f"is damaged: {excerpt(error, 100)[1:-1]}") from None
 
 
 def _number(node: NodeProto, name: str, default: int) -> int:

@@ -3,14 +3,26 @@
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, bare_excerpt
+
+
+@contextmanager
+def keeping_modes(module: Any) -> Iterator[None]:
+    """Afterwards each part is in training mode, or not, as it was before."""
+    modes = [(part, part.training) for part in module.modules()]
+    try:
+        yield
+    finally:
+        for part, training in modes:
+            part.training = training
 
 
 def exported(module: Any, input_shape: Sequence[int] | None) -> onnx.ModelProto:
@@ -22,21 +34,23 @@ def exported(module: Any, input_shape: Sequence[int] | None) -> onnx.ModelProto:
             raise InputError("give the module's input shape: load_network(module, input_shape=...)")
         input_shape = (1, first.in_features)
     example = next(module.parameters(), torch.zeros(1)).new_zeros(tuple(input_shape))
-    modes, stream = [(part, part.training) for part in module.modules()], io.BytesIO()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", (DeprecationWarning, FutureWarning))
-            # A trace that took a branch on the data would be another function.
-            warnings.simplefilter("error", torch.jit.TracerWarning)
-            # Folding a BatchNorm into its convolution would round the weights.
-            torch.onnx.export(module, (example,), stream, dynamo=False, do_constant_folding=False)
-        model = onnx.load_model_from_string(stream.getvalue())
-        agrees = _agrees(module.eval(), model, example)
-    except Exception as error:  # the module's own code runs here
-        raise InputError(f"torch cannot export the module: {excerpt(error, 300)[1:-1]}") from None
-    finally:
-        for part, training in modes:
-            part.training = training
+    stream = io.BytesIO()
+    with keeping_modes(module):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", (DeprecationWarning, FutureWarning))
+                # A trace that took a branch on the data would be another function.
+                warnings.simplefilter("error", torch.jit.TracerWarning)
+                # Folding a BatchNorm into its convolution would round the weights.
+                torch.onnx.export(
+                    module, (example,), stream, dynamo=False, do_constant_folding=False
+                )
+            model = onnx.load_model_from_string(stream.getvalue())
+            agrees = _agrees(module.eval(), model, example)
+        except Exception as error:  # the module's own code runs here
+            raise InputError(
+                f"torch cannot export the module: {bare_excerpt(error, 300)}"
+            ) from None
     if not agrees:
         raise InputError(
             "torch's export gives other outputs than the module; "

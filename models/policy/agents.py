@@ -6,22 +6,18 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ..errors import InputError, excerpt, located
-from ..network.torch_module import exported
+from ..errors import InputError, bare_excerpt, located
+from ..network.torch_module import exported, keeping_modes
 
 
 def exported_agent(agent: Any) -> onnx.ModelProto:
     """What `predict(deterministic=True)` computes, after the agent's VecNormalize if it has one."""
     policy = _policy(agent)
-    modes = [(part, part.training) for part in policy.modules()]
     with located(type(agent).__name__):
         module, sizes = _acting(agent), _one_hot_sizes(policy.observation_space)
         shape = (sum(sizes),) if sizes else policy.observation_space.shape
-        try:
+        with keeping_modes(policy):
             _compare(agent, module.eval())
-        finally:
-            for part, training in modes:
-                part.training = training
         return exported(module, (1, *shape))
 
 
@@ -91,7 +87,7 @@ def _layers(policy: Any) -> list[Any]:
         return [actor.features_extractor, actor.mu]
     if hasattr(getattr(policy, "mlp_extractor", None), "policy_net"):
         layers = [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
-        return layers + [torch.nn.Tanh()] * policy.squash_output
+        return [*layers, torch.nn.Tanh()] if policy.squash_output else layers
     raise InputError("is not built as PPO, A2C, DQN, SAC, TD3 or DDPG are")
 
 
@@ -154,6 +150,6 @@ def _compare(agent: Any, module: Any) -> None:
             own = module(torch.tensor(fed, device=agent.device).float()).cpu().numpy()
         agrees = np.allclose(own.reshape(theirs.shape), theirs, 1e-4, 1e-4)
     except Exception as error:  # the model's own code runs here
-        raise InputError(f"cannot be run: {excerpt(error, 300)[1:-1]}") from None
+        raise InputError(f"cannot be run: {bare_excerpt(error, 300)}") from None
     if not agrees:
         raise InputError("its predict() gives other actions than its layers")

@@ -10,7 +10,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ..errors import InputError
 from ..network.graph import check_size
-from ..network.onnx_tails import operator_name, stored_array
+from ..network.onnx_graph import ancestors, free_inputs, operator_name, stored_array
 
 ONE_HOT = "(one-hot)"
 """The name of the input that stands in for a state's number."""
@@ -23,7 +23,7 @@ def action_output(model: ModelProto) -> str | None:
     if len(model.graph.output) != 3:
         return None
     action, value, last = (
-        {operator_name(node) for node in _ancestors(model, output.name)}
+        {operator_name(node) for node in ancestors(model, output.name).values()}
         for output in model.graph.output
     )
     is_discrete = "ArgMax" in action and {"GatherElements", "ArgMax"} <= last - value
@@ -37,20 +37,6 @@ def as_plain_network(model: ModelProto) -> ModelProto:
     if (encoder := _encoder(model)) is not None:
         model = _from_one_hot(model, encoder)
     return _with_known_shapes(model) if {"Exp", "Shape"} <= operators else model
-
-
-def _ancestors(model: ModelProto, tensor: str) -> list[NodeProto]:
-    wanted, found = {tensor}, []
-    for node in reversed(model.graph.node):
-        if wanted.intersection(node.output):
-            wanted.update(node.input)
-            found.append(node)
-    return found
-
-
-def _inputs(model: ModelProto) -> list[Any]:
-    stored = {tensor.name for tensor in model.graph.initializer}
-    return [value for value in model.graph.input if value.name not in stored]
 
 
 def _after(model: ModelProto, tensor: str, operators: tuple[str, ...]) -> list[NodeProto]:
@@ -72,14 +58,15 @@ def _after(model: ModelProto, tensor: str, operators: tuple[str, ...]) -> list[N
 
 def _encoder(model: ModelProto) -> NodeProto | None:
     """The node that turns a lone input, a state's number, into a vector."""
-    if len(inputs := _inputs(model)) != 1:
+    if len(inputs := free_inputs(model)) != 1:
         return None
     if math.prod(max(d.dim_value, 1) for d in inputs[0].type.tensor_type.shape.dim) != 1:
         return None
     tensor = inputs[0].name
     for node in _after(model, tensor, (*_KEEPING, "OneHot", "Equal", "Gather")):
         if node.op_type in ("OneHot", "Equal", "Gather"):
-            return node if node.input[node.op_type == "Gather" :][:1] == [tensor] else None
+            place = 1 if node.op_type == "Gather" else 0  # Its first input is the table.
+            return node if node.input[place : place + 1] == [tensor] else None
         if node.input[0] != tensor:
             return None
         tensor = node.output[0]
@@ -100,7 +87,7 @@ def _shapes(model: ModelProto) -> dict[str, list[int]]:
     """Those that ONNX can work out, for a batch of one. The file's own are set aside."""
     copy = _copy(model)
     del copy.graph.value_info[:], copy.graph.output[:]
-    for dimensions in (value.type.tensor_type.shape.dim for value in _inputs(copy)):
+    for dimensions in (value.type.tensor_type.shape.dim for value in free_inputs(copy)):
         for dimension in dimensions[:1]:
             dimension.dim_value = max(dimension.dim_value, 1)
     try:
@@ -134,7 +121,7 @@ def _from_one_hot(model: ModelProto, encoder: NodeProto) -> ModelProto:
         front = helper.make_node("Identity", [ONE_HOT], last.output[:1])
     if not shape or not is_plain:
         raise InputError(f"its {encoder.op_type} node is not a plain one-hot encoding of the input")
-    copy, dropped = _copy(model), _ancestors(model, front.output[0])
+    copy, dropped = _copy(model), ancestors(model, front.output[0]).values()
     names = {name for node in dropped if node.op_type != "Constant" for name in node.output}
     del copy.graph.node[:], copy.graph.input[:]
     copy.graph.node.extend([front, *(n for n in model.graph.node if names.isdisjoint(n.output))])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lark import Token
 
-from ..errors import InputError, case_hint, excerpt
+from ..errors import InputError, bare_excerpt, case_hint, excerpt
 from ..mdp.model import REWARD
 from ..numbers import Integer
 from .scope import LEAST_INT, MOST_INT, Scope, Variable
@@ -188,7 +188,7 @@ def _declare(program: Program, tree: Any, module: _Module, has_block: bool) -> V
         if has_block:
             raise fault(written, f"{name} has an initial value, though there is an init block")
         if not low <= (value := int(scope.value(initial, kind, renaming=renaming))) <= high:
-            shown = excerpt(Integer(value))[1:-1]
+            shown = bare_excerpt(Integer(value))
             raise fault(written, f"{name} starts at {shown}, outside its range [{low}..{high}]")
     program.initial_values[variable] = value
     return variable

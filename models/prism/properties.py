@@ -8,7 +8,7 @@ from typing import Any
 
 from lark import Token
 
-from ..errors import InputError, case_hint, excerpt
+from ..errors import InputError, bare_excerpt, case_hint, excerpt
 from ..mdp.model import STEPS, Mdp
 from ..mdp.names import States
 from ..mdp.objectives import Average, Horizon, Objective, Reach, RewardUntil, Stay, discounted
@@ -283,7 +283,7 @@ class _Reader:
                 )
             return node.token[1:-1]
         if not 1 <= (number := 1 if node is None else self._value(node, INT)) <= len(names):
-            raise fault(operator, f"the model has no reward structure {excerpt(number)[1:-1]}")
+            raise fault(operator, f"the model has no reward structure {bare_excerpt(number)}")
         return names[number - 1]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, excerpt
+from ..errors import InputError, bare_excerpt
 from ..mdp.floats import NumberTable
 from ..numbers import Array, Integer, exact_array
 from ..sparse import offsets, runs_of
@@ -228,7 +228,7 @@ class Stepper:
 
     def _out_of_range(self, frame: Frame, state: int, assignment: int) -> InputError:
         variable, term, token = self._assignments[assignment]
-        value = excerpt(Integer(int(frame.among(np.array([state])).values(term)[0])))[1:-1]
+        value = bare_excerpt(Integer(int(frame.among(np.array([state])).values(term)[0])))
         return fault(
             token,
             f"{variable.name} would become {value}, outside its range "
