@@ -225,7 +225,7 @@ def _requirement(table: Mapping[str, Any], folder: Path, names: Mapping[str, Nam
         raise InputError(f"{files[0]}: the list is empty")
     wanted = [key for key in keys if key in table or (job, key) == ("path", "target")]
     options = {key: _value(table, key, _OPTIONS[key]) for key in wanted}
-    point_file = ["point"] * isinstance(options.get("point"), str)
+    point_file = ["point"] if isinstance(options.get("point"), str) else []
     options |= {key: placed(options[key]) for key in (*FILE_OPTIONS, *point_file) if key in options}
     limits = {
         relation: _value(table, key, lambda value: rational(_NUMBER(value)))

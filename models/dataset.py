@@ -139,11 +139,8 @@ def flat_inputs(x: Any, network: Network, place: Callable[[int], str]) -> Array:
             network.check_shape(point.shape)
             if point.dtype.kind not in "biuf":
                 raise InputError("does not hold real numbers")
-            if (
-                point.dtype.itemsize > 4
-                and point.dtype != np.float64
-                or not np.isfinite(point).all()
-            ):
+            may_round = point.dtype.itemsize > 4 and point.dtype != np.float64
+            if may_round or not np.isfinite(point).all():
                 finite_weights(point)
     return (
         x.reshape(len(x), -1)

@@ -126,7 +126,8 @@ class _Unroller:
     def network(self) -> Network:
         graph, terms, start = self.wiring.graph, [], 0
         for block in self.blocks:
-            entries = np.arange(start, start := start + graph.nodes[block].size)
+            entries = np.arange(start, start + graph.nodes[block].size)
+            start += len(entries)
             terms.append((block, Select(entries, self.outputs).transposed()))
         return graph.finish(graph.add(Affine(self.outputs, tuple(terms))))
 
@@ -146,7 +147,8 @@ def unrolled(loop: Loop, steps: int, only_last: bool = False, run: Run | None = 
             run.check_time()
         limits = loop.target.limits if step == steps or not only_last else ()
         node, rows = unroller.watch(unroller.advance(state, step - 1), limits)
-        later += [(step, rows)] * bool(limits)
+        if limits:
+            later.append((step, rows))
         if step % FRESH_EVERY == 0:
             ones = np.ones(wiring.graph.nodes[node].size)
             node = wiring.graph.activate(node, Leaky(ones, ones))
@@ -156,8 +158,11 @@ def unrolled(loop: Loop, steps: int, only_last: bool = False, run: Run | None = 
     rows = iter(unroller.watch(first, [m for r in regions.values() for m in r.limits])[1])
     at_first = {name: [next(rows) for _ in region.limits] for name, region in regions.items()}
     origin = "invariant" if loop.invariant else "start"
-    promises = [("start", role, 0, at_first[role])] * bool(loop.start)
-    promises += [(origin, "safe", 0, at_first["safe"])] if loop.invariant and loop.safe else []
+    promises: list[tuple[str, str, int, list[Row]]] = []
+    if loop.start:
+        promises.append(("start", role, 0, at_first[role]))
+    if loop.invariant and loop.safe:
+        promises.append((origin, "safe", 0, at_first["safe"]))
     promises += [(origin, role, step, rows) for step, rows in later]
     sources = {"start", origin} & regions.keys()
     cuts = {name: tuple(at_first[name][len(regions[name].sides) :]) for name in sources}
@@ -166,7 +171,8 @@ def unrolled(loop: Loop, steps: int, only_last: bool = False, run: Run | None = 
     cases: dict[str, list[tuple[Row, ...]]] = {}
     for source, target, step, rows in promises:
         for row, limit in zip(rows, regions[target].limits, strict=True):
-            cases.setdefault(source, []).append(disjunct := (*cuts[source], ~row))
+            disjunct = (*cuts[source], ~row)
+            cases.setdefault(source, []).append(disjunct)
             breaches.setdefault((boxes[source], disjunct), Breach(source, target, step, limit))
     network = unroller.network()
     found = tuple(Case(boxes[name], tuple(disjuncts)) for name, disjuncts in cases.items())

@@ -92,7 +92,8 @@ class Wiring:
         for row, term in enumerate(terms):
             places = [atom.place for atom in self._atoms_of(term) if atom.place]
             parts = list(zip(places, term.coefficients.values(), strict=True))
-            parts += [((self._one, 0), term.constant)] * bool(term.constant)
+            if term.constant:
+                parts.append(((self._one, 0), term.constant))
             for (source, entry), c in parts:
                 if source not in matrices:
                     if len(terms) * (size := self.graph.nodes[source].size) > MAX_MATRIX:

@@ -68,7 +68,9 @@ class Perturbation:
             return "δ must be positive, and not too large"
         if self.scales and len(self.scales) != inputs:
             return f"ε has {len(self.scales)} entries, but the network takes {inputs} inputs"
-        return "an ε for each input needs the norm inf" * bool(self.scales and self.norm != "inf")
+        if self.scales and self.norm != "inf":
+            return "an ε for each input needs the norm inf"
+        return ""
 
     @cached_property
     def _scale_ends(self) -> tuple[Array, Array]:
@@ -146,11 +148,12 @@ def decode_perturbation(claim: Mapping[str, Any]) -> Perturbation:
     if norm not in NORMS:
         raise ValueError("its norm is not known")
     low, high = short_rationals(claim["clip"] or ["0", "0"])
-    radii = [eps] if isinstance(eps, str) else eps
+    if eps is None:
+        plain = Perturbation(norm, None)
+    else:
+        plain = Perturbation.within(short_rationals([eps] if isinstance(eps, str) else eps), norm)
     return replace(
-        Perturbation(norm, None)
-        if eps is None
-        else Perturbation.within(short_rationals(radii), norm),
+        plain,
         clip=(low, high) if claim["clip"] else None,
         delta=None if delta is None else short_rationals([delta])[0],
     )

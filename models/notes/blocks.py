@@ -116,9 +116,7 @@ class _Builder(lark.Transformer):
         return str(name), value
 
     def call(self, name: Any, arguments: tuple[Any, ...]) -> Node:
-        if str(name) in ("sum", "prod") and [getattr(a, "kind", "") for a in arguments[:1]] == [
-            "lambda"
-        ]:
+        if str(name) in ("sum", "prod") and getattr(arguments[0], "kind", "") == "lambda":
             return _series(name, *arguments)
         named = [argument for argument in arguments if not isinstance(argument, Node)]
         plain = arguments[: len(arguments) - len(named)]

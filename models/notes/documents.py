@@ -29,8 +29,10 @@ _CLOSERS = {
     "\\[": "\\]",
     "\\\\(": "\\\\)",
     "\\\\[": "\\\\]",
+    "$": "$",
+    "$$": "$$",
+    "$`": "`$",
 }
-_CLOSERS |= {"$": "$", "$$": "$$", "$`": "`$"}
 _SKIPPED = {"<!--": "-->", "<pre": "</pre>", "<code": "</code>"}
 _NOT_TYPESET = re.compile(
     r"\\begin\s*\{(?P<name>[vV]erbatim\*?|lstlisting|minted|comment|alltt)\}"
@@ -139,12 +141,9 @@ class Document:
             closer = ending or _CLOSERS.get(opener, skipped)
             limit = len(text) if ending or opener in ("$$", "\\[", *_SKIPPED) else paragraph_end
             is_markdown_only = skipped or opener.startswith("\\\\")
-            if (
-                not closer
-                or missing.get(closer, -1) >= limit
-                or self._is_latex
-                and is_markdown_only
-            ):
+            if self._is_latex and is_markdown_only:
+                continue
+            if not closer or missing.get(closer, -1) >= limit:
                 continue
             if opener == "$":
                 if not (inside := _TO_DOLLAR.match(text, position, limit)):

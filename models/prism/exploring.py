@@ -102,9 +102,8 @@ def _explore(program: Program, run: Run) -> Mdp:
     stuck = np.isin(np.arange(done), whole.state[whole.action == stepper.deadlock])
     labels = {name: scope.truth(term) for name, term in program.labels.items()}
     labels |= {"init": np.arange(done) < starts, "deadlock": stuck}
-    notes = [f"The constants are {', '.join(map('='.join, scope.used.items()))}."] * bool(
-        scope.used
-    )
+    constants = ", ".join(f"{name}={value}" for name, value in scope.used.items())
+    notes = [f"The constants are {constants}."] if constants else []
     if program.is_chain and len(rows.state) > done:
         several = np.count_nonzero(np.bincount(rows.state) > 1)
         notes.append(

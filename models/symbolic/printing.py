@@ -153,10 +153,8 @@ class Printer:
                 return f"{show(args[0], _SUM)} {op} {show(args[1], _PRODUCT)}", _SUM
             case "*" | "@" | "/":
                 right = _PRODUCT if op == args[1].op != "/" else _POWER
-                return (
-                    f"{show(args[0], _PRODUCT)}{'/' if op == '/' else '·'}{show(args[1], right)}",
-                    (_PRODUCT),
-                )
+                mark = "/" if op == "/" else "·"
+                return f"{show(args[0], _PRODUCT)}{mark}{show(args[1], right)}", _PRODUCT
             case "^":
                 return f"{show(args[0], _ATOM)}^{show(args[1], _ATOM)}", _POWER
             case "transpose":
