@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ...models.mdp.model import Mdp
 from ...models.mdp.problems import EstimateProblem, TotalProblem, Witness
 from ...models.numbers import Array, Rational
 from ...models.run import OutOfTime, Run
@@ -35,14 +36,19 @@ def estimate_witness(problem: EstimateProblem, run: Run) -> Witness:
             return {"estimate": mixer.values, "policy": mixer.choices}
         del mixer
         values = np.full(mdp.size, mdp.per_state(np.maximum, reward).min() / lost)
-    nowhere, everywhere = np.zeros(mdp.size, bool), np.ones(mdp.choices, bool)
-    stopping = Stopping(mdp, reward, problem.discount, everywhere, nowhere, np.zeros(mdp.size))
+    stopping = _never_stopping(mdp, reward, problem.discount)
     estimate = Estimate(stopping, run, values)
     with suppress(OutOfTime):
         estimate.settle(Slack(goal / 2, 2.0**-51), patience=PATIENCE)
     values = np.zeros(mdp.size) if estimate.values is None else np.nan_to_num(estimate.values)
     q = np.nan_to_num(reward + discount * mdp.float_expectation(values))
     return {"estimate": values, "policy": mdp.first_best(q)}
+
+
+def _never_stopping(mdp: Mdp, reward: Array, discount: Rational) -> Stopping:
+    """With payoffs in floats, as a large model would take long to convert exact ones."""
+    everywhere, nowhere = np.ones(mdp.choices, bool), np.zeros(mdp.size, bool)
+    return Stopping(mdp, reward, discount, everywhere, nowhere, np.zeros(mdp.size))
 
 
 def _mixed(mixer: Mixer, goal: float, run: Run) -> bool:
@@ -127,8 +133,7 @@ def attaining(problem: Stopping, reward: FloatReward, lower: Array, ends: Array)
 
 def total_bounds_witness(problem: TotalProblem, run: Run) -> Witness:
     mdp, reward = problem.mdp, problem.reward
-    nowhere, everywhere = np.zeros(mdp.size, bool), np.ones(mdp.choices, bool)
-    stopping = Stopping(mdp, reward.values, Rational(1), everywhere, nowhere, np.zeros(mdp.size))
+    stopping = _never_stopping(mdp, reward.values, Rational(1))
     lower, upper = bracket(stopping, problem.precision, run, may_rest=True)
     rest = mdp.first_where(endless(mdp, (reward.sizes == 0) & (lower == 0)[mdp.owner]))
     choices = np.where(rest >= 0, rest, attaining(stopping, reward, lower, rest >= 0))

@@ -49,12 +49,12 @@ def _follow_from(
     speakers, unknown = lumps
     moving = np.flatnonzero((choices[speakers] >= 0) & bool(discount))
     edges, first = runs_of(mdp.first_edge, choices[speakers[moving]])
-    ends = (np.repeat(moving, np.diff(first)), unknown[mdp.successor[edges]])[
-        :: -1 if forward else 1
-    ]
+    rows, columns = np.repeat(moving, np.diff(first)), unknown[mdp.successor[edges]]
+    if forward:
+        rows, columns = columns, rows
     entries = once_each(lambda few: discount * few, mdp.table[mdp.probability[edges]])
     right = Scaled(constants.numerators[speakers], constants.scale)
-    found = solve_fixed_point(ends[0], ends[1], entries, right, run)
+    found = solve_fixed_point(rows, columns, entries, right, run)
     return Scaled(found.numerators[unknown], found.scale)
 
 

@@ -27,9 +27,8 @@ def float32_inside(lower: Array, upper: Array) -> tuple[Array, Array]:
     """The narrowest float32 values within these limits. They cross if there is none."""
     low, high = lower.astype(np.float32), upper.astype(np.float32)
     low = np.where(low < lower, np.nextafter(low, np.inf), low)
-    return low.astype(float), np.where(high > upper, np.nextafter(high, -np.inf), high).astype(
-        float
-    )
+    high = np.where(high > upper, np.nextafter(high, -np.inf), high)
+    return low.astype(float), high.astype(float)
 
 
 def row_scales(rows: RowTable) -> Array:

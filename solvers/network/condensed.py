@@ -87,28 +87,19 @@ class Condensed:
             parts.append(
                 self.express(pending, np.zeros(len(part)) if node.bias is None else node.bias[part])
             )
-        return np.concatenate([rows for rows, _ in parts]), np.concatenate(
-            [bias for _, bias in parts]
-        )
+        rows, biases = zip(*parts, strict=True)
+        return np.concatenate(rows), np.concatenate(biases)
 
     def next_block(self, index: int) -> Block:
         layer = self.network.layers[index]
         neurons = np.flatnonzero(self.relaxation.unstable[index][self.goal])
         curve = layer.activation if isinstance(layer.activation, Smooth | Curve) else None
         width = self.inputs + self.unstable
-        if not len(neurons):
-            return Block(
-                index,
-                neurons,
-                np.zeros((0, width), F),
-                np.zeros(0, F),
-                slice(0, width),
-                curve,
-                slice(0),
-            )
-        return Block(
-            index, neurons, *self.entries(layer.source, neurons), slice(0, width), curve, slice(0)
-        )
+        if len(neurons):
+            matrix, bias = self.entries(layer.source, neurons)
+        else:
+            matrix, bias = np.zeros((0, width), F), np.zeros(0, F)
+        return Block(index, neurons, matrix, bias, slice(0, width), curve, slice(0))
 
     def append(self, block: Block) -> None:
         """Keep those of the block's neurons that are unstable by now."""

@@ -70,7 +70,9 @@ class DatasetSearch:
         """The cheap methods."""
         by_bounds = partial(self.proof.by_bounds, spare=SPARE)
         if (eps := self.perturbation.eps) is None:
-            return self._bracket(which) if len(which := self._open()) else None
+            if len(which := self._open()):
+                self._bracket(which)
+            return
         for stage in (
             partial(by_bounds, method="interval"),
             self._attack,
@@ -145,11 +147,8 @@ class DatasetSearch:
         attempt = PropertyProof(self.network, self.proof.claim(point, radius), run)
         tree = search(attempt, run)
         if attempt.violation:
-            return bool(
-                self.proof.by_attack(
-                    np.array([point]), nearest_floats(attempt.violation.input)[None]
-                )[0]
-            )
+            found = nearest_floats(attempt.violation.input)
+            return bool(self.proof.by_attack(np.array([point]), found[None])[0])
         if isinstance(tree, ProofTree):
             self.proof.by_search(point, radius, attempt)
             self.trees[point] = tree

@@ -115,7 +115,8 @@ class NeuronSearch:
         nodes, shares, trials = self._take(self.at_once)
         self._visited += len(nodes)
         (dual := self._dual(trials)).ascend(self._steps, 0)
-        self._steps, value = STEPS[: len(self.system.blocks) or 1][-1], dual.bound()
+        layers = min(max(len(self.system.blocks), 1), len(STEPS))
+        self._steps, value = STEPS[layers - 1], dual.bound()
         if len(lagging := np.flatnonzero(dual.gaps().sum(axis=1) < -value)):
             self._polish(trials, lagging)
             value = dual.bound()

@@ -48,9 +48,8 @@ def tightenings(system: Condensed, steps: int) -> Iterator[Tightening]:
             step, values = tuned_faces(
                 system, index, block.neurons, block.matrix, block.bias, steps, enough
             )
-            lower, upper = relaxation.limits[:, system.goal, relaxation.network.columns[index]][
-                :, block.neurons
-            ]
+            limits = relaxation.limits[:, system.goal, relaxation.network.columns[index]]
+            lower, upper = limits[:, block.neurons]
             gains = values - np.array([lower, -upper]).T.ravel() > 1e-4 * (upper - lower).repeat(2)
             yield Tightening(index, step.faces[gains], step.columns, step.shares[gains])
         system.append(block)

@@ -76,7 +76,7 @@ class ActionSearch:
         """
         proof = self.proof
         taken, possible = np.flatnonzero(proof.taken[row]), proof.possible[row]
-        if self._credit and row not in self._rows_tried and len(taken) == 1 < possible.sum() - 1:
+        if self._credit and row not in self._rows_tried and len(taken) == 1 and possible.sum() > 2:
             self._rows_tried.add(row)
             self._search(goal := Goal(row, int(taken[0]), leads=True), 2 * FIRST_SECONDS)
             self._credit += 1 if goal in proof.evidence.trees else -1

@@ -1,7 +1,7 @@
 """Proof search: take a goal apart, split into cases, and hand comparisons to a workspace."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -25,7 +25,7 @@ from ...verify.symbolic.logic import (
 from ...verify.verdict import Rejected
 from . import limits
 from .signs import EFFORTS
-from .steps import Stuck, alternatives, applied, by_contradiction, conjuncts, opposite
+from .steps import Stuck, alternatives, applied, by_contradiction, conjuncts, core_op, opposite
 from .workspace import Workspace
 
 ROOMS = (24, 96, 400)
@@ -56,7 +56,7 @@ class Context:
                 self.facts = {part.conclusion: part for part in outcome} | self.facts
         self.hypotheses = frozenset().union(*(fact.hypotheses for fact in self.facts.values()))
         self.comparisons = [
-            fact for claim, fact in self.facts.items() if _core(claim) == "relation"
+            fact for claim, fact in self.facts.items() if core_op(claim) == "relation"
         ]
         self._space: Workspace | None = None
 
@@ -92,14 +92,14 @@ class Context:
         if not goal.free:
             with suppress(Rejected):
                 return evaluate(goal)
-        if goal is FALSE or _core(goal) == "relation":
+        if goal is FALSE or core_op(goal) == "relation":
             return self._instantiated(goal)._comparison(goal)
         if compound := alternatives(goal):
             needs_all, parts = compound
             if needs_all:
                 return deduce(goal, *map(self.prove, parts))
             return self._one_of(goal, parts)
-        if _core(goal) == "order":
+        if core_op(goal) == "order":
             rule = applied(taylor(goal.args[0] if goal.op == "not" else goal), self.condition)
             vanishes = rule.conclusion.args[0].args[0]
             return deduce(
@@ -183,7 +183,7 @@ class Context:
         for room in ROOMS:
             if self._space is None or self._space.ring.nvars() < room:
                 self._space = Workspace(self, room)
-            with suppress(*[Crowded] * (room != ROOMS[-1])):
+            with suppress(Crowded) if room != ROOMS[-1] else nullcontext():
                 return self._in(self._space, goal)
         raise Stuck(goal)
 
@@ -243,10 +243,6 @@ class Context:
                 stuck.cases.insert(0, case)
                 raise
         return deduce(goal, fork, *proofs)
-
-
-def _core(statement: Term) -> str:
-    return statement.args[0].op if statement.op == "not" else statement.op
 
 
 def _is_over_naturals(claim: Term) -> bool:

@@ -50,6 +50,11 @@ def opposite(statement: Term) -> Term:
     return statement.args[0] if statement.op == "not" else negation(statement)
 
 
+def core_op(statement: Term) -> str:
+    """Its operator, or that of what it denies."""
+    return statement.args[0].op if statement.op == "not" else statement.op
+
+
 def alternatives(statement: Term) -> tuple[bool, list[Term]] | None:
     """Whether all of a compound's parts must hold or just one, and the parts."""
     inner = statement.args[0] if statement.op == "not" else statement

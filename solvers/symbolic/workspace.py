@@ -13,7 +13,7 @@ from ...verify.verdict import Rejected
 from . import atoms
 from .known import NIL, NONZERO, Known, Polynomials, flipped
 from .signs import EFFORTS, SignSearch
-from .steps import Stuck
+from .steps import Stuck, core_op
 from .words import matrix_witness
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Workspace(Polynomials):
             raise Stuck(condition, is_condition=True)
         self._in_hand.add(condition)
         try:
-            found = self.prove(condition, effort) if _is_comparison(condition) else None
+            found = self.prove(condition, effort) if core_op(condition) == "relation" else None
         finally:
             self._in_hand.remove(condition)
         if found is None:
@@ -227,10 +227,6 @@ class Workspace(Polynomials):
 
 def _is_square(part: Term) -> bool:
     return part.op == "^" and part.args[1].op == "number" and part.args[1].data % 2 == 0
-
-
-def _is_comparison(statement: Term) -> bool:
-    return (statement.args[0] if statement.op == "not" else statement).op == "relation"
 
 
 def _has_conditions(statement: Term) -> bool:
