@@ -11,7 +11,7 @@ from ..models.errors import InputError
 from ..models.network.evidence import RangeClaim, certificate_of
 from ..models.network.named_activations import Activations
 from ..models.network.proof import RANGE_METHODS, Refinement
-from ..models.numbers import Array, each, exact_array, json_float, printable_below
+from ..models.numbers import Array, each, exact_array, json_float, printable_above, printable_below
 from ..models.property.batch import Batch
 from ..models.property.unsafe_set import Box, Property
 from ..models.run import OutOfTime, Run, deadline_after
@@ -53,7 +53,7 @@ class Bounds(Result):
         return super().to_json() | {
             "method": self.method,
             "lower": each(lambda x: json_float(printable_below(x)), self.lower).tolist(),
-            "upper": each(lambda x: json_float(0.0 - printable_below(-x)), self.upper).tolist(),
+            "upper": each(lambda x: json_float(printable_above(x)), self.upper).tolist(),
         }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..models.network.perturbation import METHODS
-from ..models.numbers import Array, float_below, json_float, printable_below
+from ..models.numbers import Array, float_below, json_float, printable_above, printable_below
 from ..report import robustness as words
 from ..report.network import assumptions
 from ..verify.network.dataset import DatasetProof
@@ -77,7 +77,7 @@ def _point(proof: DatasetProof, k: int) -> Point:
         if isinstance(rule := proof.rule, Winning)
         else [json_float(value) for value in (rule.own[0][k] / 2 + rule.own[1][k] / 2).tolist()]
     )
-    upper = 0.0 - printable_below(-float(proof.distances[k]))
+    upper = printable_above(float(proof.distances[k]))
     return Point(label, status, method, printable_below(lower), upper, k, proof.attacks)
 
 

@@ -84,7 +84,7 @@ JOBS = {
     "path": ("model", "target by const start"),
     "shield": ("model", "failure const start"),
     "reach": ("loop", "steps timeout seed"),
-    "check": ("notes", "strict"),
+    "check": ("notes", "strict timeout"),
     "prove": ("theorems", "timeout"),
 }
 """For each, the keys of its inputs, and those of its options."""

@@ -155,6 +155,10 @@ def printable_below(value: float) -> float:
     return value
 
 
+def printable_above(value: float) -> float:
+    return 0.0 - printable_below(-value)
+
+
 def is_float32(value: Rational) -> bool:
     with np.errstate(over="ignore"):
         return float(np.float32(nearest_float(value))) == value

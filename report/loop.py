@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR
 
-from ..models.loop.description import Ends, Loop, Region
+from ..models.loop.description import Ends, Loop, Region, end_words
 from ..models.loop.evidence import Safety
 from ..models.loop.unrolling import Breach
 from ..models.numbers import Array, format_exact, format_rounded
@@ -15,10 +15,10 @@ SETS = {"start": "the start set", "safe": "the safe set", "invariant": "the set"
 
 def _box_words(box: Mapping[str, Ends]) -> list[str]:
     return [
-        f"{name} = {format_exact(low)}"
+        f"{name} = {end_words(low)}"
         if low is not None and low == high
-        else f"{name} in {'(-inf' if low is None else '[' + format_exact(low)}, "
-        f"{'inf)' if high is None else format_exact(high) + ']'}"
+        else f"{name} in {'(-inf' if low is None else '[' + end_words(low)}, "
+        f"{'inf)' if high is None else end_words(high) + ']'}"
         for name, (low, high) in box.items()
         if (low, high) != (None, None)
     ]

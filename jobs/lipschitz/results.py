@@ -15,6 +15,7 @@ from ...models.numbers import (
     fraction,
     json_exact,
     json_float,
+    printable_above,
     printable_below,
     root_above,
     root_below,
@@ -71,7 +72,7 @@ class Lipschitz(Result):
 
 
 def _above(square: Square) -> float:
-    return math.inf if square is None else 0.0 - printable_below(-float_above(root_above(square)))
+    return math.inf if square is None else printable_above(float_above(root_above(square)))
 
 
 def _below(square: Square) -> float:

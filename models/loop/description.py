@@ -9,7 +9,7 @@ import numpy as np
 
 from ..network.graph import Network
 from ..notes.trees import Node
-from ..numbers import Array, Rational, float_above, float_below
+from ..numbers import Array, Rational, float_above, float_below, format_exact, format_rounded
 
 Ends = tuple[Rational | None, Rational | None]
 
@@ -46,6 +46,12 @@ class Region:
     def outer(self) -> Array:
         """The smallest box of floats around it: a row of lower ends, and one of upper ends."""
         return outer_box(self.box)
+
+
+def end_words(end: Rational) -> str:
+    """Such as pi/12, whose exact fraction tells a reader nothing."""
+    exact = format_exact(end)
+    return f"~{format_rounded(end)}" if "/" in exact and len(exact) > 16 else exact
 
 
 def outer_box(box: Mapping[str, Ends]) -> Array:

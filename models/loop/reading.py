@@ -10,10 +10,10 @@ from ..errors import InputError, bare_excerpt, case_hint, excerpt, located
 from ..network.graph import Network
 from ..notes.blocks import Definition, Statement, parse_line
 from ..notes.trees import Node, Written
-from ..numbers import Rational, format_exact, fraction, rational
+from ..numbers import Rational, fraction, rational
 from ..reals import TooLarge
 from ..toml_file import Line, as_table
-from .description import Ends, Formula, Limit, Loop, Region
+from .description import Ends, Formula, Limit, Loop, Region, end_words
 from .unrolling import unrolled, values_of
 from .wiring import ARGUMENTS, Wiring
 
@@ -143,10 +143,10 @@ class _Reader:
             place, state = self.place(key, name), Node("name", data=name)
             low, high = box[name] = self.ends(given[name], place, is_bounded)
             if low is not None:
-                words = f"{name} >= {format_exact(low)}"
+                words = f"{name} >= {end_words(low)}"
                 sides.append(_at_most(_number(low), state, place, False, words))
             if high is not None:
-                words = f"{name} <= {format_exact(high)}"
+                words = f"{name} <= {end_words(high)}"
                 sides.append(_at_most(state, _number(high), place, False, words))
         place = self.place(key, "where")
         where = [m for text in _listed(given.get("where", [])) for m in self.limits(text, place)]

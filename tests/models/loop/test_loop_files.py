@@ -135,4 +135,5 @@ def test_the_documented_file_is_proved(tmp_path):
     (tmp_path / "loop.toml").write_text(text)
     result = reach(tmp_path / "loop.toml")
     assert result and "discretised plant" in result.claim
+    assert "theta in [~-0.2617994, ~0.2617994]" in result.claim
     assert "RK4" in result.assumptions[0] and "pi is" in result.assumptions[-1]
