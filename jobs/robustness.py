@@ -13,7 +13,7 @@ from ..models.network.classifier import as_judged
 from ..models.network.named_activations import Activations
 from ..models.network.perturbation import NORMS, Perturbation, read_radii
 from ..models.numbers import Number, Rational, nearest_float, rational
-from ..models.run import Run, deadline_after
+from ..models.run import Run, check_effort, deadline_after
 from ..report.progress import progress_bar
 from ..verify.network.dataset import DatasetProof
 from ..verify.verdict import Rejected
@@ -66,8 +66,7 @@ def robustness(
     )
     if effort is None:
         effort = EFFORT_FOR_RADII if eps is None else EFFORT
-    if not isinstance(effort, int | float) or not effort >= 0:
-        raise InputError(f"the effort must be a number of seconds, not {effort}")
+    check_effort(effort)
     model = concrete(load_network(network, output=output, activation=activation))
     model = as_judged(model, delta is not None)
     dataset = read_dataset(data, model, labels if delta is None else False)

@@ -91,3 +91,8 @@ def deadline_after(seconds: float | None) -> float:
     if not seconds > 0:
         raise InputError(f"the timeout must be a positive number of seconds, not {seconds}")
     return time.monotonic() + seconds
+
+
+def check_effort(seconds: object) -> None:
+    if not isinstance(seconds, int | float) or not seconds >= 0:
+        raise InputError(f"the effort must be a number of seconds, not {seconds}")

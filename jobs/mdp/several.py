@@ -1,9 +1,8 @@
 """The result of `solve` for several queries."""
 
 import re
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +35,7 @@ class Solutions(Result):
         """Each query gets an equal share of the time that is left."""
         results, refused = dict[str, Solution](), dict[str, str]()
         for done, name in enumerate(request.queries):
-            now = time.monotonic()
-            share = replace(
-                run, deadline=now + (run.deadline - now) / (len(request.queries) - done)
-            )
+            share = run.share(1 / (len(request.queries) - done))
             try:
                 results[name] = answer(mdp, request.question(mdp, name), share)
             except InputError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...models.certificate import POLICY, Certificate
-from ...models.errors import InputError, excerpt
+from ...models.errors import InputError
 from ...models.mdp.floats import simple_number
 from ...models.mdp.model import Mdp
 from ...models.mdp.objectives import Objective
@@ -16,7 +16,7 @@ from ...models.mdp.question import Question, encode_question, encode_witness
 from ...models.network.perturbation import Perturbation, read_radii
 from ...models.numbers import Array
 from ...models.policy.controller import fit
-from ...models.run import OutOfTime, Run
+from ...models.run import OutOfTime, Run, check_effort
 from ...solvers.linear import Stuck
 from ...solvers.mdp.advisor import Advisor
 from ...verify.mdp.valuation import Valuer
@@ -49,8 +49,7 @@ def grade_network(
     effort: float = EFFORT,
     **reading: Any,
 ) -> Solution:
-    if not isinstance(effort, int | float) or not effort >= 0:
-        raise InputError(f"the effort must be a number of seconds, not {excerpt(effort)}")
+    check_effort(effort)
     mdp = model if start is None else model.starting_at(start)
     controller = fit(mdp, concrete(load_network(source, **reading)), observations)
     network, advisor = controller.network, Advisor(run)
